@@ -1,0 +1,1 @@
+"""The adaptive fit, which grows its own grid."""

@@ -1,0 +1,114 @@
+"""Sources of rows. A fit sees only a bounded sample and sums over blocks."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sgfit.types import Floats, Ints
+
+T = TypeVar("T")
+
+BLOCK_VALUES = 1 << 20
+"""Values in a block that has to be converted: 8 MB, which stays in the last-level cache."""
+
+
+@dataclass(frozen=True)
+class Block:
+    """Some training rows, as numbers."""
+
+    X: Floats
+    y: Floats
+    """Rows by outputs."""
+    weight: Floats | None = None
+    """Positive, if given."""
+    groups: Ints | None = None
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    @property
+    def total_weight(self) -> float:
+        return float(len(self) if self.weight is None else self.weight.sum())
+
+    def take(self, rows: Ints | slice) -> "Block":
+        return _block(self.X.T, self.y, self.weight, self.groups, rows)
+
+
+class Rows(Protocol):
+    """Anything that can be read more than once, a block at a time."""
+
+    def __len__(self) -> int: ...
+
+    def sample(self, size: int) -> Block:
+        """At most `size` rows, spread evenly over the source."""
+
+    def reduce(self, task: Callable[[Block], T], combine: Callable[[T, T], T]) -> T:
+        """The results of a task on every block, combined in the order of the rows."""
+
+
+Columns = Sequence[NDArray[Any]] | NDArray[Any]
+
+
+class ArrayRows:
+    """Rows in memory. Those of weight zero are never read."""
+
+    def __init__(
+        self, columns: Columns, y: Floats, weight: Floats | None = None, groups: Ints | None = None
+    ) -> None:
+        self._parts = (columns, y, weight, groups)
+        self._kept = None if weight is None or weight.all() else np.flatnonzero(weight)
+        self._count = len(y if self._kept is None else self._kept)
+        self._step = block_rows(columns, gathered=self._kept is not None)
+
+    def __len__(self) -> int:
+        return self._count
+
+    def _take(self, rows: Ints | slice) -> Block:
+        return _block(*self._parts, rows if self._kept is None else self._kept[rows])
+
+    def sample(self, size: int) -> Block:
+        if size >= len(self):
+            return self._take(slice(None))
+        # One row at random from each stretch, so that neither sorting nor a period misleads.
+        ends = np.arange(size + 1) * len(self) // size
+        return self._take(np.random.default_rng(0).integers(ends[:-1], ends[1:]))
+
+    def reduce(self, task: Callable[[Block], T], combine: Callable[[T, T], T]) -> T:
+        return reduce(combine, (task(self._take(rows)) for rows in slices(len(self), self._step)))
+
+
+def add(first: tuple[Any, ...], second: tuple[Any, ...]) -> tuple[Any, ...]:
+    """Combines the results of tasks that return several sums."""
+    return tuple(a + b for a, b in zip(first, second, strict=True))
+
+
+def block_rows(columns: Columns, gathered: bool = False) -> int:
+    """Rows in a block. The core reads a float64 array where it lies, so that is one block."""
+    in_place = isinstance(columns, np.ndarray) and columns.dtype == np.float64 and not gathered
+    return 1 << 62 if in_place else max(BLOCK_VALUES // len(columns), 4096)
+
+
+def slices(count: int, step: int) -> Iterator[slice]:
+    return (slice(start, start + step) for start in range(0, max(count, 1), step))
+
+
+def as_matrix(columns: Columns, rows: Ints | slice) -> Floats:
+    """Some rows of the columns as aligned float64, rows by columns."""
+    if isinstance(columns, np.ndarray):
+        return np.require(columns[:, rows], np.float64, "A").T
+    return np.array([column[rows] for column in columns], np.float64).T
+
+
+def _block(
+    columns: Columns, y: Floats, weight: Floats | None, groups: Ints | None, rows: Ints | slice
+) -> Block:
+    return Block(
+        as_matrix(columns, rows),
+        y[rows],
+        None if weight is None else weight[rows],
+        None if groups is None else groups[rows],
+    )

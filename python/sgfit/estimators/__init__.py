@@ -1,0 +1,1 @@
+"""The scikit-learn interfaces: they hold parameters, check input and call a procedure."""

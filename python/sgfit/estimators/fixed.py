@@ -1,0 +1,145 @@
+"""`FixedGridRegressor`."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import RegressorMixin
+
+from sgfit import _core
+from sgfit.axes import axes_from_data, dyadic_axes, sample_of
+from sgfit.data.training import Training, prepare
+from sgfit.estimators.base import ModelEstimator
+from sgfit.expansion import Expansion
+from sgfit.fixed import choose_alpha, choose_grid, fit_grid
+from sgfit.grid import Grid
+from sgfit.index_set import IndexSet
+from sgfit.model import Link, Model
+from sgfit.parameters import real_number
+from sgfit.threads import blas_threads, core_threads, thread_count
+from sgfit.types import Bounds, Floats
+
+SHARED_BLAS_FROM = 1500
+"""Unknowns from which a factorization gains from more than one thread."""
+
+
+class FixedGridRegressor(RegressorMixin, ModelEstimator):  # type: ignore[misc]
+    """Least squares on one sparse grid, with a Sobolev penalty if wanted.
+
+    Parameters
+    ----------
+    grid : Grid, optional
+        A dyadic grid, stretched over `bounds`; it takes numbers without gaps. By default a
+        total-depth grid is chosen, on knots from the data, and categories and gaps are allowed.
+    alpha : float, optional
+        The weight of the penalty beside the mean squared residual. 0 is plain least squares,
+        equation (3) of Bohn (2017). By default it is chosen by generalised cross-validation.
+    bounds : sequence of (low, high) or dict, optional
+        The range of each column; by default that of the training rows. Beyond it a prediction is
+        the value at the edge.
+    truncate : float, optional
+        Holds predictions to [−truncate, truncate], as Bohn's Theorem 3 needs.
+    n_jobs : int, optional
+        Threads. By default all cores, or ``OMP_NUM_THREADS`` if that is fewer.
+
+    Attributes
+    ----------
+    alpha_ : float
+    index_set_ : IndexSet
+        The subspaces of the grid that was used.
+    coef_ : ndarray of shape (size,) or (n_outputs, size)
+        The coefficients in the grid's own basis.
+    n_iter_ : int
+        Passes over the rows by the solver.
+
+    Examples
+    --------
+    >>> T = np.random.default_rng(0).random((2000, 2))
+    >>> model = FixedGridRegressor(Grid.sparse(2, 3), alpha=0, bounds=[(0, 1)] * 2)
+    >>> model.fit(T, T[:, 0] * T[:, 1]).predict([[0.5, 0.4]]).round(6)
+    array([0.2])
+    """
+
+    def __init__(
+        self,
+        grid: Grid | None = None,
+        *,
+        alpha: float | None = None,
+        bounds: Any = None,
+        truncate: float | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.grid = grid
+        self.alpha = alpha
+        self.bounds = bounds
+        self.truncate = truncate
+        self.n_jobs = n_jobs
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = self.grid is None
+        tags.target_tags.multi_output = True
+        return tags
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fits `y`, of shape (n,) or (n, n_outputs); all outputs share one Gram matrix."""
+        if not isinstance(self.grid, Grid | None):
+            raise ValueError(f"grid must be a Grid or None, got {self.grid!r:.60}")
+        alpha = None if self.alpha is None else real_number("alpha", self.alpha, zero=True)
+        link = Link(None if self.truncate is None else real_number("truncate", self.truncate))
+        targets = self._read_targets(y)
+        with core_threads(self.n_jobs):
+            columns = targets[:, None] if targets.ndim == 1 else targets
+            training = prepare(X, columns, sample_weight, bounds=self.bounds)
+            with blas_threads(1):
+                grid, alpha = self._choose(training, alpha)
+            with blas_threads(thread_count(self.n_jobs) if grid.size > SHARED_BLAS_FROM else 1):
+                centres = (training.survey.targets.low + training.survey.targets.high) / 2
+                solution = fit_grid(training.rows, grid, alpha, centres)
+            expansion = Expansion.from_coefficients(grid, solution.coefficients)
+        self.model_ = Model(training.schema, expansion, link)
+        self.alpha_, self.n_iter_ = alpha, max(solution.steps, 1)
+        self._grid = grid if self.grid is None else self.grid.core
+        self._one_target = targets.ndim == 1
+        return self
+
+    def _choose(self, training: Training, alpha: float | None) -> tuple[_core.Grid, float]:
+        count = len(training.rows)
+        if self.grid is None:
+            sample = sample_of(training)
+            return choose_grid(sample, axes_from_data(training, sample), count, alpha)
+        # The fitted function is the same in every basis, and this one is well conditioned.
+        grid = self.grid.core.on(dyadic_axes("normalized", _box(training, self.grid)))
+        return grid, choose_alpha(sample_of(training), grid, count).alpha if alpha is None else alpha
+
+    def predict(self, X: Any) -> Floats:
+        """The predictions, of shape (n,) or (n, n_outputs) as `y` was."""
+        values = self._predict(X)
+        return values[:, 0] if self._one_target else values
+
+    @property
+    def index_set_(self) -> IndexSet:
+        return IndexSet.from_core(_core.IndexSet(self.n_features_in_, self._grid.subspaces()))
+
+    @property
+    def coef_(self) -> Floats:
+        expansion = self._model.expansion
+        coefficients = self._grid.hierarchize(expansion.core)
+        return np.asarray(coefficients[0]) if self._one_target else coefficients
+
+
+def _box(training: Training, grid: Grid) -> list[Bounds]:
+    """The range that each of a dyadic grid's axes is stretched over."""
+    features, ranges = training.schema.features, training.survey.features
+    if len(features) != grid.dim:
+        raise ValueError(f"X has {len(features)} feature(s), but the grid has {grid.dim} dimensions")
+    box = []
+    for column, feature in enumerate(features):
+        if feature.kind == "category" or (gaps := int(ranges.missing[column])):
+            found = "categories" if feature.kind == "category" else f"{gaps:,} missing (NaN) values"
+            raise ValueError(
+                f"column {feature.name!r} has {found}, but a dyadic grid takes only numbers; "
+                "leave out `grid`, or use SparseGridRegressor"
+            )
+        low, high = float(ranges.low[column]), float(ranges.high[column])
+        box.append(training.bounds[column] or (low, high if high > low else low + 1 + abs(low)))
+    return box

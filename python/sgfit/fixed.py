@@ -1,0 +1,94 @@
+"""The fit on a fixed grid: equation (3) of Bohn (2017), or (7) and (8) of Hegland (2003).
+
+It minimises  Σ w (y − f)² / Σ w + alpha·‖Lf‖².  In a basis whose depths are orthogonal and of unit
+scale, ‖Lf‖² = Σ_α 4^|α| ‖c_α‖² over all subspaces but the constant. On dyadic axes that is
+equivalent to the Sobolev seminorm with one mixed derivative in each column.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import eigh
+
+from sgfit import _core
+from sgfit.data.rows import Block, Rows
+from sgfit.solver import DENSE, Problem, Solution, solve
+from sgfit.types import Floats
+
+SEARCHED = 1500
+"""The most functions for which alpha is searched, which takes an eigendecomposition."""
+ALPHAS = np.logspace(-14, 4, 109)
+CAUTION = 1.4
+"""Each degree of freedom counts this much, against generalised cross-validation's overfitting."""
+WORTHWHILE = 0.995
+"""A deeper grid must lower the estimated squared error to this share."""
+
+
+@dataclass(frozen=True)
+class Choice:
+    alpha: float
+    error: float
+    """The estimate of Hegland's (8), as a share of the targets' variance."""
+
+
+def roughness(grid: _core.Grid) -> Floats:
+    """The diagonal of LᵀL."""
+    depths = np.array([sum(depth for _, depth in index) for index in grid.subspaces()])
+    return np.repeat(np.where(depths > 0, 4.0**depths, 0.0), np.diff(grid.offsets()))
+
+
+def fit_grid(rows: Rows, grid: _core.Grid, alpha: float, centres: Floats) -> Solution:
+    if alpha == 0:
+        return solve(Problem(rows, grid, centres), np.zeros(grid.size))
+    total = rows.reduce(lambda block: block.total_weight, float.__add__)
+    return solve(Problem(rows, grid, centres), alpha * total * roughness(grid), tolerance=1e-10)
+
+
+def choose_alpha(sample: Block, grid: _core.Grid, rows: int) -> Choice:
+    """By generalised cross-validation on a sample of `rows` rows, for the grid's smoothest part."""
+    kept = np.searchsorted(grid.offsets(), SEARCHED, "right") - 1
+    part = _core.Grid(grid.axes, grid.subspaces()[:kept])
+    weight = np.ones(len(sample)) if sample.weight is None else sample.weight
+    weight = weight / weight.sum()
+    y = sample.y - weight @ sample.y
+    spread = np.sqrt(weight @ y**2)
+    y = y / np.where(spread > 0, spread, 1.0)
+    if part.size == 1:
+        return Choice(1.0, 1.0)
+    gram, rhs = part.gram(sample.X, weight), part.project(sample.X, y, weight).T
+    # The constant is free, so it is eliminated; in these units the penalty is then the identity.
+    scale = 1 / np.sqrt(roughness(part)[1:])
+    centred = (gram[1:, 1:] - np.outer(gram[0, 1:], gram[0, 1:])) * np.outer(scale, scale)
+    values, vectors = eigh(centred, driver="evd", overwrite_a=True, check_finite=False)
+    values = np.maximum(values, 0.0)
+    energy = np.mean((vectors.T @ (rhs[1:] * scale[:, None])) ** 2, axis=1)
+    alphas = ALPHAS[values[-1] * 1e-12 <= ALPHAS, None]
+    explained = (energy * (values + 2 * alphas) / (values + alphas) ** 2).sum(axis=1)
+    residual = np.maximum(np.mean(spread > 0) - explained, 1e-14)
+    freedom = CAUTION * (values / (values + alphas)).sum(axis=1) * (weight @ weight)
+    errors = residual / np.maximum(1 - freedom, 1e-9) ** 2
+    best = len(errors) - 1 - int(errors[::-1].argmin())
+    # The penalty stands for a prior, whose weight falls as the rows grow.
+    return Choice(float(alphas[best, 0]) * len(sample) / rows, float(errors[best]))
+
+
+def choose_grid(
+    sample: Block, axes: _core.Axes, rows: int, alpha: float | None
+) -> tuple[_core.Grid, float]:
+    """The total-depth grid and the penalty with the least estimated error, or the given penalty."""
+    grid = _core.Grid.from_rule(axes, "total_depth", 0 if alpha == 0 else 1)
+    choice, stalled = choose_alpha(sample, grid, rows), 0
+    best = (grid, choice)
+    for depth in range(1 if alpha == 0 else 2, 32):
+        size = _core.Grid.count(axes, "total_depth", depth)
+        if stalled == 2 or not grid.size < size <= (len(sample) / 8 if alpha == 0 else DENSE):
+            break
+        grid = _core.Grid.from_rule(axes, "total_depth", depth)
+        if size > SEARCHED:
+            # Too large to judge. The penalty makes it safe, so take it if the last step paid.
+            best = best if stalled else (grid, best[1])
+            break
+        choice = choose_alpha(sample, grid, rows)
+        stalled = 0 if choice.error < WORTHWHILE * best[1].error else stalled + 1
+        best = best if stalled else (grid, choice)
+    return best[0], best[1].alpha if alpha is None else alpha

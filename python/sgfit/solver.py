@@ -1,0 +1,180 @@
+"""Penalised least squares on a grid: (ΦᵀWΦ + diag(penalty))·c = ΦᵀWy.
+
+`solve` takes the cheapest of three ways:
+
+- a small system is assembled and factored by Cholesky;
+- a small system with so many rows that assembly costs more than iterating goes by conjugate
+  gradients, preconditioned by the Cholesky factor of a sample's system;
+- a large system goes by conjugate gradients with a diagonal preconditioner. One step is an
+  evaluation and its transpose, so no matrix is held.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from scipy.linalg import lapack
+from scipy.sparse.linalg import LinearOperator, cg
+
+from sgfit import _core
+from sgfit.data.rows import Block, Rows, add
+from sgfit.types import Floats
+
+DENSE = 4096
+"""The most unknowns for Cholesky. Beyond it one factorization outlasts a user's Ctrl-C."""
+SAMPLE_ROWS_EACH = 24
+"""Rows for each unknown in the preconditioner's sample; each step then gains a factor near 5."""
+PASSES = 60
+"""Evaluations that a solve with that preconditioner costs, about."""
+MOST_STEPS = 3000
+SINGULAR = 1e-14
+"""The reciprocal condition number, on a unit diagonal, below which a system counts as singular."""
+
+
+class NotUniqueError(ValueError):
+    """The rows do not determine every coefficient."""
+
+    def __init__(self, rows: int, size: int) -> None:
+        super().__init__(
+            f"least squares has no unique solution: {rows:,} sample(s) do not determine the grid's "
+            f"{size:,} functions. Add rows, lower the level, or penalise with alpha > 0."
+        )
+
+    def __reduce__(self) -> tuple[type[ValueError], tuple[str]]:
+        return ValueError, (str(self),)
+
+
+@dataclass(frozen=True)
+class Solution:
+    coefficients: Floats
+    """Functions by outputs."""
+    method: Literal["cholesky", "sampled cg", "cg"]
+    steps: int = 0
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Least squares over all rows. The grid's first function is the constant."""
+
+    rows: Rows
+    grid: _core.Grid
+    centres: Floats
+    """Taken from the targets before any sum, and given back to the constant."""
+
+    def equations(self) -> tuple[Floats, Floats]:
+        """ΦᵀWΦ and ΦᵀW(y − centres)."""
+
+        def sums(block: Block) -> tuple[Floats, Floats]:
+            return self.grid.gram(block.X, block.weight), self._project(block).T
+
+        gram, rhs = self.rows.reduce(sums, add)
+        return gram, rhs
+
+    def _project(self, block: Block, squared: Floats | None = None) -> Floats:
+        centres = self.centres.tolist()
+        return self.grid.project(block.X, block.y, block.weight, centres=centres, squared=squared)
+
+    def diagonal_equations(self) -> tuple[Floats, Floats]:
+        """The same, with only the diagonal of the matrix."""
+
+        def sums(block: Block) -> Floats:
+            ones = np.broadcast_to(1.0, len(block))
+            return self._project(block, ones if block.weight is None else block.weight)
+
+        total = self.rows.reduce(sums, np.add)
+        return total[-1], total[:-1].T
+
+    def product(self, coefficients: Floats) -> Floats:
+        """ΦᵀWΦ·c for one vector."""
+        function = self.grid.expand(coefficients[:, None], len(self.rows))
+
+        def sums(block: Block) -> Floats:
+            total = np.zeros(self.grid.size)
+            for start in range(0, len(block), 1 << 20):
+                part = block.take(slice(start, start + (1 << 20)))
+                total += self.grid.project(part.X, function.evaluate(part.X), part.weight)[0]
+            return total
+
+        return self.rows.reduce(sums, np.add)
+
+
+def solve(problem: Problem, penalty: Floats, tolerance: float = 1e-12) -> Solution:
+    """Raises `NotUniqueError` if the penalised system is singular to working precision."""
+    count, size = len(problem.rows), problem.grid.size
+    if np.count_nonzero(penalty == 0) > count:
+        raise NotUniqueError(count, size)
+    if size > DENSE or _iterating_is_cheaper(problem):
+        solution = _iterate(problem, penalty, tolerance)
+    else:
+        gram, rhs = problem.equations()
+        solution = Solution(cholesky(gram, penalty, count)(rhs), "cholesky")
+    solution.coefficients[0] += problem.centres
+    return solution
+
+
+def _iterating_is_cheaper(problem: Problem) -> bool:
+    count, grid = len(problem.rows), problem.grid
+    if count < 4 * SAMPLE_ROWS_EACH * grid.size or (assembly := grid.gram_cost(count)) < 5e8:
+        return False
+    evaluation = grid.expand(np.zeros((grid.size, 1)), count).row_cost * count
+    return assembly > 2 * PASSES * evaluation * len(problem.centres)
+
+
+def cholesky(gram: Floats, penalty: Floats, rows: int) -> Callable[[Floats], Floats]:
+    """The solver of gram + diag(penalty), which overwrites `gram`."""
+    size = len(gram)
+    diagonal = gram.diagonal() + penalty
+    if not diagonal.all():
+        raise NotUniqueError(rows, size)
+    scale = 1 / np.sqrt(diagonal)
+    gram *= scale
+    gram *= scale[:, None]
+    np.fill_diagonal(gram, 1.0)
+    factor, failed = lapack.dpotrf(gram.T, lower=True, overwrite_a=True, clean=False)
+    # With a unit diagonal the matrix's norm is at least 1.
+    if failed or lapack.dpocon(factor, 1.0, "L")[0] < SINGULAR * size**0.5:
+        raise NotUniqueError(rows, size)
+
+    def solved(rhs: Floats) -> Floats:
+        return np.asarray(scale * lapack.dpotrs(factor, (rhs.T * scale).T, lower=True)[0].T).T
+
+    return solved
+
+
+def _iterate(problem: Problem, penalty: Floats, tolerance: float) -> Solution:
+    count, size = len(problem.rows), problem.grid.size
+    diagonal, rhs = problem.diagonal_equations()
+    if not (diagonal + penalty).all():
+        raise NotUniqueError(count, size)
+    # In these units every diagonal entry is 1, so the tolerance means the same for each function.
+    scale = 1 / np.sqrt(diagonal + penalty)
+
+    def product(vector: Floats) -> Floats:
+        nonlocal steps
+        steps += 1
+        return scale * (problem.product(scale * vector) + penalty * scale * vector)
+
+    def solved(vector: Floats) -> Floats:
+        result, unfinished = cg(system, vector, rtol=tolerance, maxiter=MOST_STEPS, M=inverse)
+        if unfinished:
+            raise NotUniqueError(count, size)
+        return np.asarray(result)
+
+    steps, inverse = 0, None
+    system = LinearOperator((size, size), product, dtype=np.float64)
+    if size <= DENSE:
+        sample = problem.rows.sample(SAMPLE_ROWS_EACH * size)
+        gram = problem.grid.gram(sample.X, sample.weight)
+        gram *= diagonal[0] / gram[0, 0]
+        # Functions that the sample underrates get their true diagonal.
+        lacking = np.where(gram.diagonal() < diagonal / 2, diagonal, 1e-10 * diagonal)
+        rough = cholesky(gram, penalty + lacking, count)
+        inverse = LinearOperator((size, size), lambda v: rough(v / scale) / scale, dtype=np.float64)
+    if not penalty.any():
+        # Conjugate gradients also converges on a singular system, but not to the vector behind it.
+        probe = np.random.default_rng(0).standard_normal(size)
+        if np.abs(solved(product(probe)) - probe).max() > 1e-4:
+            raise NotUniqueError(count, size)
+    coefficients = np.column_stack([scale * solved(scale * column) for column in rhs.T])
+    return Solution(coefficients, "cg" if inverse is None else "sampled cg", steps)

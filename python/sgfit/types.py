@@ -1,0 +1,22 @@
+"""Names for the types that every module shares."""
+
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.intp]
+Mask: TypeAlias = NDArray[np.bool_]
+
+Index: TypeAlias = tuple[tuple[int, int], ...]
+"""A subspace or a tensor grid: its (column, depth) pairs with non-zero depth, by column."""
+
+Term: TypeAlias = tuple[int, ...]
+"""The columns of an ANOVA term, increasing."""
+
+Bounds: TypeAlias = tuple[float, float]
+
+
+def term_of(index: Index) -> Term:
+    return tuple([column for column, _ in index])

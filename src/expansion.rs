@@ -1,0 +1,104 @@
+//! A function as a sum of nodal tables, and its evaluation.
+
+use crate::block::{BLOCK, Block, Slots};
+use crate::cover::{CACHED_NODES, nodes};
+use crate::error::require;
+use crate::grid::check_on_axes;
+use crate::kernel::{Layout, Scratch, row_cost};
+use crate::workers::{chunk_rows, pieces};
+use crate::{Axes, Index, Points, Result, Workers};
+
+/// The values of one tensor grid's function: outputs by nodes, row-major.
+#[derive(Clone)]
+pub struct Table {
+    pub index: Index,
+    pub values: Vec<f64>,
+}
+
+pub struct Expansion {
+    axes: Axes,
+    outputs: usize,
+    tables: Vec<Table>,
+    layouts: Vec<Layout>,
+    slots: Slots,
+    /// Nanoseconds a row, roughly.
+    cost: f64,
+    /// Rows in a block. Tables that outgrow the cache are read by many rows at a visit.
+    block: usize,
+}
+
+impl Expansion {
+    pub fn new(axes: Axes, outputs: usize, tables: Vec<Table>) -> Result<Self> {
+        require!(outputs > 0, "an expansion needs at least one output");
+        for Table { index, values } in &tables {
+            check_on_axes(&axes, index)?;
+            let (got, needed) = (values.len(), nodes(&axes, index) * outputs as f64);
+            require!(
+                got as f64 == needed,
+                "the table of {index:?} needs {needed} values, got {got}"
+            );
+        }
+        let total: usize = tables.iter().map(|table| table.values.len()).sum();
+        crate::transform::NODES.check(total as f64)?;
+        let mut slots = Slots::default();
+        let layouts =
+            tables.iter().map(|t| Layout::new(&axes, &t.index, |_| 1, &mut slots)).collect();
+        let each = tables.iter().map(|t| row_cost(t.index.iter().map(|f| axes[f.0].degree())));
+        let cost = each.sum::<f64>() * outputs as f64 + slots.len() as f64;
+        let block = if total > 2 * CACHED_NODES { 8 * BLOCK } else { BLOCK };
+        Ok(Self { axes, outputs, tables, layouts, slots, cost, block })
+    }
+
+    pub fn axes(&self) -> &Axes {
+        &self.axes
+    }
+
+    pub fn outputs(&self) -> usize {
+        self.outputs
+    }
+
+    pub fn tables(&self) -> &[Table] {
+        &self.tables
+    }
+
+    pub fn shape(&self, table: usize) -> &[usize] {
+        &self.layouts[table].shape
+    }
+
+    /// Nanoseconds that evaluation takes for one row, roughly.
+    pub fn row_cost(&self) -> f64 {
+        self.cost
+    }
+
+    /// Writes the function's values, rows by outputs.
+    pub fn evaluate(&self, points: Points, out: &mut [f64], workers: Workers) -> Result<()> {
+        points.check(&self.axes)?;
+        require!(out.len() == points.rows() * self.outputs, "the output has the wrong length");
+        let chunk = chunk_rows(self.cost, 0).next_multiple_of(self.block);
+        let chunks = pieces(0..points.rows(), chunk).zip(out.chunks_mut(chunk * self.outputs));
+        workers.map(chunks, |(rows, out)| {
+            let capacity = self.block.min(rows.len());
+            let mut block = Block::new(&self.axes, &self.slots, capacity, workers.simd);
+            let (mut scratch, mut sums) = (Scratch::default(), vec![0.0; capacity]);
+            for (rows, out) in pieces(rows, capacity).zip(out.chunks_mut(capacity * self.outputs)) {
+                block.load(points, rows);
+                for output in 0..self.outputs {
+                    sums.fill(0.0);
+                    for (number, (table, layout)) in
+                        self.tables.iter().zip(&self.layouts).enumerate()
+                    {
+                        if number % 256 == 255 {
+                            workers.check()?;
+                        }
+                        let own = &table.values[output * layout.len()..];
+                        layout.gather(&block, own, &mut sums, &mut scratch);
+                    }
+                    let places = out[output..].iter_mut().step_by(self.outputs);
+                    places.zip(&sums).for_each(|(out, sum)| *out = *sum);
+                }
+            }
+            Ok(())
+        })?;
+        Ok(())
+    }
+}

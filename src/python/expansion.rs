@@ -1,0 +1,72 @@
+//! `Expansion`.
+
+use numpy::{PyArray1, PyArrayDyn, PyArrayMethods, PyReadonlyArrayDyn};
+use pyo3::prelude::*;
+
+use super::axes::PyAxes;
+use super::{Matrix, NewMatrix, points, runtime};
+use crate::{Expansion, Index, Table};
+
+/// A sum of nodal tables, each of shape (outputs, nodes along each column).
+#[pyclass(frozen, name = "Expansion", module = "sgfit._core")]
+pub struct PyExpansion(pub Expansion);
+
+type Tables<'py> = Vec<(Index, Bound<'py, PyArrayDyn<f64>>)>;
+
+#[pymethods]
+impl PyExpansion {
+    #[new]
+    fn new(
+        axes: &PyAxes,
+        outputs: usize,
+        tables: Vec<(Index, PyReadonlyArrayDyn<f64>)>,
+    ) -> PyResult<Self> {
+        let table = |(index, values): (Index, PyReadonlyArrayDyn<f64>)| Table {
+            index,
+            values: values.as_array().as_standard_layout().into_owned().into_raw_vec_and_offset().0,
+        };
+        Ok(Self(Expansion::new(axes.0.clone(), outputs, tables.into_iter().map(table).collect())?))
+    }
+
+    fn __getnewargs__<'py>(&self, py: Python<'py>) -> PyResult<(PyAxes, usize, Tables<'py>)> {
+        Ok((self.axes(), self.outputs(), self.tables(py)?))
+    }
+
+    #[getter]
+    fn axes(&self) -> PyAxes {
+        PyAxes(self.0.axes().clone())
+    }
+
+    #[getter]
+    fn outputs(&self) -> usize {
+        self.0.outputs()
+    }
+
+    /// Nanoseconds that evaluation takes for one row, roughly.
+    #[getter]
+    fn row_cost(&self) -> f64 {
+        self.0.row_cost()
+    }
+
+    fn tables<'py>(&self, py: Python<'py>) -> PyResult<Tables<'py>> {
+        let copy = |(number, table): (usize, &Table)| {
+            let shape = [&[self.0.outputs()], self.0.shape(number)].concat();
+            Ok((table.index.clone(), PyArray1::from_slice(py, &table.values).reshape(shape)?))
+        };
+        self.0.tables().iter().enumerate().map(copy).collect()
+    }
+
+    /// The function's values, rows by outputs.
+    #[pyo3(signature = (values, located=false))]
+    fn evaluate<'py>(&self, py: Python<'py>, values: Matrix<'py>, located: bool) -> NewMatrix<'py> {
+        let points = points(&values, located);
+        // NumPy asks for huge pages, which makes a large result cheaper to fill.
+        let result = numpy::PyArray2::zeros(py, (points.rows(), self.0.outputs()), false);
+        let mut guard = result.readwrite();
+        let out = guard.as_slice_mut()?;
+        let cost = points.rows() as f64 * self.0.row_cost();
+        runtime::run(py, cost, |workers| self.0.evaluate(points, out, workers))?;
+        drop(guard);
+        Ok(result)
+    }
+}
