@@ -61,6 +61,11 @@ impl Expansion {
         &self.tables
     }
 
+    /// The number of values in all tables.
+    pub fn size(&self) -> usize {
+        self.tables.iter().map(|table| table.values.len()).sum()
+    }
+
     pub fn shape(&self, table: usize) -> &[usize] {
         &self.layouts[table].shape
     }

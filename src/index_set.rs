@@ -173,3 +173,18 @@ impl IndexSet {
         self.indices.binary_search_by(|member| (total_depth(member), member).cmp(&key)).is_ok()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rule_lists_a_downset_of_the_size_that_it_counts() {
+        for rule in [Rule::sparse(3, 4), Rule::full(2, 3), Rule::total_depth(7, 3)] {
+            let rule = rule.unwrap();
+            let set = rule.index_set().unwrap();
+            assert_eq!(set.indices().len() as f64, rule.count(|_, _| 1.0));
+            assert!(set.indices().iter().all(|i| parents(i).all(|parent| set.contains(&parent))));
+        }
+    }
+}

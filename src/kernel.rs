@@ -6,6 +6,8 @@
 //!
 //! A few axes are unrolled; a loop over corners covers any others.
 
+use std::ops::{Add, Mul, Sub};
+
 use crate::Axes;
 use crate::block::{BLOCK, Block, Slots};
 
@@ -171,6 +173,24 @@ fn descend(
     }
 }
 
+/// The multilinear interpolant of a cell's corners, with the first axis in their highest bit.
+#[inline(always)]
+pub(crate) fn interpolate<T, const Q: usize, const C: usize>(
+    mut values: [T; C],
+    fractions: [T; Q],
+) -> T
+where
+    T: Copy + Add<Output = T> + Sub<Output = T> + Mul<Output = T>,
+{
+    for (k, t) in fractions.into_iter().enumerate() {
+        let half = C >> (k + 1);
+        for corner in 0..half {
+            values[corner] = values[corner] + t * (values[corner + half] - values[corner]);
+        }
+    }
+    values[0]
+}
+
 /// `Q` linear axes, with `C` = 2^Q corners.
 fn gather<const Q: usize, const C: usize>(
     block: &Block,
@@ -194,14 +214,8 @@ fn gather<const Q: usize, const C: usize>(
                 let cell = &table[places[row] as usize..][..span];
                 // SAFETY: the last offset is the largest, and `cell` reaches it. Checking each
                 // corner again takes as long as the arithmetic.
-                let mut v = offsets.map(|offset| unsafe { *cell.get_unchecked(offset) });
-                for (k, t) in fractions.iter().enumerate() {
-                    let half = C >> (k + 1);
-                    for corner in 0..half {
-                        v[corner] += t[row] * (v[corner + half] - v[corner]);
-                    }
-                }
-                out[row] += weights[row] * v[0];
+                let values = offsets.map(|offset| unsafe { *cell.get_unchecked(offset) });
+                out[row] += weights[row] * interpolate(values, fractions.map(|t| t[row]));
             }
         },
     )

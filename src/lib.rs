@@ -8,9 +8,11 @@
 //! non-zeros. The *hierarchical* basis appears in the one-dimensional transforms of tables, whose
 //! cost does not depend on the rows, and in the dense panels that serve very small subspaces.
 
+mod algebra;
 pub mod axis;
 mod block;
 mod cover;
+pub mod detail;
 mod error;
 mod expansion;
 pub mod gram;

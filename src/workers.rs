@@ -80,6 +80,7 @@ impl Workers<'_> {
         chunk: usize,
         task: &(impl Fn(Range<usize>) -> Result<Vec<f64>> + Sync),
     ) -> Result<Vec<f64>> {
+        self.check()?;
         if rows.len() <= chunk {
             return task(rows);
         }
@@ -103,4 +104,22 @@ pub(crate) fn pieces(range: Range<usize>, size: usize) -> impl Iterator<Item = R
 /// the rows to outweigh both the start of a task and the adding up of its result.
 pub(crate) fn chunk_rows(row_cost: f64, len: usize) -> usize {
     ((400_000.0 + 40.0 * len as f64) / row_cost.max(1.0)).max(512.0) as usize
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sum_has_the_same_bits_in_parallel() {
+        let task = |rows: Range<usize>| Ok(vec![rows.map(|row| (row as f64).sin()).sum()]);
+        let sum = |parallel| Workers { parallel, ..Workers::serial() }.sum(0..99_999, 100, &task);
+        assert_eq!(sum(false).unwrap(), sum(true).unwrap());
+    }
+
+    #[test]
+    fn an_interrupt_ends_the_work() {
+        let workers = Workers { interrupted: &|| true, ..Workers::serial() };
+        assert!(matches!(workers.map(0..3, Ok), Err(Error::Interrupted)));
+    }
 }

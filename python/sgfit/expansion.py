@@ -1,9 +1,11 @@
 """A function on some axes, as a sum of nodal tables."""
 
+from collections.abc import Iterable
 
+import numpy as np
 
 from sgfit import _core
-from sgfit.types import Floats, Index
+from sgfit.types import Floats, Index, Term
 
 PREDICTION_ROWS = 1 << 20
 """The rows for which a fitted model's tables are sized."""
@@ -19,6 +21,19 @@ class Expansion:
     def from_coefficients(cls, grid: _core.Grid, coefficients: Floats) -> "Expansion":
         """From hierarchical coefficients, functions by outputs."""
         return cls(grid.expand(coefficients, PREDICTION_ROWS))
+
+    @classmethod
+    def sum(cls, parts: Iterable[tuple[float, "Expansion"]]) -> "Expansion":
+        """The weighted sum of expansions on the same axes."""
+        return cls(_core.Expansion.sum([(scale, part.core) for scale, part in parts]))
+
+    def affine(self, scale: float, shift: float) -> "Expansion":
+        one = _core.Expansion(self.axes, self.outputs, [((), np.ones(self.outputs))])
+        return self.sum([(scale, self), (shift, Expansion(one))])
+
+    def terms(self) -> dict[Term, "Expansion"]:
+        """The pure ANOVA terms, the constant first: each averages to zero along its columns."""
+        return {tuple(term): Expansion(part) for term, part in self.core.terms()}
 
     @property
     def axes(self) -> _core.Axes:

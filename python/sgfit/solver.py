@@ -19,6 +19,7 @@ from scipy.sparse.linalg import LinearOperator, cg
 
 from sgfit import _core
 from sgfit.data.rows import Block, Rows, add
+from sgfit.threads import factoring_threads
 from sgfit.types import Floats
 
 DENSE = 4096
@@ -131,7 +132,8 @@ def cholesky(gram: Floats, penalty: Floats, rows: int) -> Callable[[Floats], Flo
     gram *= scale
     gram *= scale[:, None]
     np.fill_diagonal(gram, 1.0)
-    factor, failed = lapack.dpotrf(gram.T, lower=True, overwrite_a=True, clean=False)
+    with factoring_threads(size):
+        factor, failed = lapack.dpotrf(gram.T, lower=True, overwrite_a=True, clean=False)
     # With a unit diagonal the matrix's norm is at least 1.
     if failed or lapack.dpocon(factor, 1.0, "L")[0] < SINGULAR * size**0.5:
         raise NotUniqueError(rows, size)
@@ -150,6 +152,8 @@ def _iterate(problem: Problem, penalty: Floats, tolerance: float) -> Solution:
     # In these units every diagonal entry is 1, so the tolerance means the same for each function.
     scale = 1 / np.sqrt(diagonal + penalty)
 
+    steps, inverse = 0, None
+
     def product(vector: Floats) -> Floats:
         nonlocal steps
         steps += 1
@@ -161,7 +165,6 @@ def _iterate(problem: Problem, penalty: Floats, tolerance: float) -> Solution:
             raise NotUniqueError(count, size)
         return np.asarray(result)
 
-    steps, inverse = 0, None
     system = LinearOperator((size, size), product, dtype=np.float64)
     if size <= DENSE:
         sample = problem.rows.sample(SAMPLE_ROWS_EACH * size)

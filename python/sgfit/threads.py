@@ -2,9 +2,8 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from functools import cache
-from typing import cast
 
 import scipy.linalg  # noqa: F401  (its BLAS must be loaded to be found)
 from joblib import cpu_count
@@ -48,6 +47,15 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
-def blas_threads(count: int) -> AbstractContextManager[object]:
-    """Holds BLAS to some threads. Idle BLAS threads spin, and would slow the core's."""
-    return cast(AbstractContextManager[object], _blas().limit(limits=count))
+@contextmanager
+def fitting_threads(n_jobs: int | None) -> Iterator[None]:
+    """The core's threads, with one for BLAS: its idle threads spin, and would slow the core's."""
+    with core_threads(n_jobs), _blas().limit(limits=1):
+        yield
+
+
+@contextmanager
+def factoring_threads(size: int) -> Iterator[None]:
+    """Lends the core's threads to BLAS for one factorization, if it is large enough to gain."""
+    with _blas().limit(limits=_core.threads() if size > 1500 else 1):
+        yield

@@ -1,5 +1,6 @@
 """Names for the types that every module shares."""
 
+from functools import lru_cache
 from typing import TypeAlias
 
 import numpy as np
@@ -18,5 +19,6 @@ Term: TypeAlias = tuple[int, ...]
 Bounds: TypeAlias = tuple[float, float]
 
 
+@lru_cache(maxsize=1 << 16)
 def term_of(index: Index) -> Term:
     return tuple([column for column, _ in index])

@@ -43,3 +43,17 @@ impl Band {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::Band;
+
+    #[test]
+    fn a_system_with_unequal_bandwidths_is_solved() {
+        let entries =
+            [(0, 0, 4.0), (0, 1, 1.0), (1, 0, 2.0), (1, 1, 5.0), (2, 0, 1.0), (2, 2, 3.0)];
+        let mut x = [6.0, 12.0, 10.0];
+        Band::factored(3, &entries).solve(&mut x);
+        assert!(x.iter().zip([1.0, 2.0, 3.0]).all(|(x, exact)| (x - exact).abs() < 1e-14));
+    }
+}

@@ -56,6 +56,26 @@ impl PyExpansion {
         self.0.tables().iter().enumerate().map(copy).collect()
     }
 
+    /// The weighted sum of expansions on the same axes, in as few tables as is cheap.
+    #[staticmethod]
+    fn sum(py: Python<'_>, parts: Vec<(f64, PyRef<Self>)>) -> PyResult<Self> {
+        let parts: Vec<_> = parts.iter().map(|(scale, part)| (*scale, &part.0)).collect();
+        let cost = parts.iter().map(|part| part.1.size() as f64).sum();
+        runtime::run(py, cost, |workers| Expansion::sum(&parts, workers)).map(Self)
+    }
+
+    /// The pure ANOVA terms with their columns, the constant first.
+    fn terms(&self, py: Python<'_>) -> PyResult<Vec<(Vec<usize>, Self)>> {
+        let terms = runtime::run(py, 20.0 * self.0.size() as f64, |w| self.0.terms(w))?;
+        Ok(terms.into_iter().map(|(term, part)| (term, Self(part))).collect())
+    }
+
+    /// The number of values in all tables.
+    #[getter]
+    fn size(&self) -> usize {
+        self.0.size()
+    }
+
     /// The function's values, rows by outputs.
     #[pyo3(signature = (values, located=false))]
     fn evaluate<'py>(&self, py: Python<'py>, values: Matrix<'py>, located: bool) -> NewMatrix<'py> {

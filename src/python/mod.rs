@@ -3,6 +3,7 @@
 //! Arrays arrive as strided views, so any memory order is read correctly and none is copied.
 
 mod axes;
+mod detail;
 mod expansion;
 mod grid;
 mod index_set;
@@ -48,10 +49,11 @@ mod _core {
     #[pymodule_export]
     use super::{
         axes::{PyAxes, PyAxis},
+        detail::PyDetail,
         expansion::PyExpansion,
         grid::PyGrid,
         index_set::PyIndexSet,
-        runtime::{set_simd, set_threads, simd_paths},
+        runtime::{set_simd, set_threads, simd_paths, threads},
         summarise,
     };
 }

@@ -27,6 +27,12 @@ pub fn set_threads(threads: usize) -> usize {
     THREADS.replace(threads.max(1))
 }
 
+/// How many threads this thread's calls may use.
+#[pyfunction]
+pub fn threads() -> usize {
+    THREADS.get()
+}
+
 /// The instruction sets that this processor has, the baseline first.
 #[pyfunction]
 pub fn simd_paths() -> Vec<&'static str> {

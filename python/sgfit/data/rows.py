@@ -81,7 +81,7 @@ class ArrayRows:
         return reduce(combine, (task(self._take(rows)) for rows in slices(len(self), self._step)))
 
 
-def add(first: tuple[Any, ...], second: tuple[Any, ...]) -> tuple[Any, ...]:
+def add(first: Any, second: Any) -> Any:
     """Combines the results of tasks that return several sums."""
     return tuple(a + b for a, b in zip(first, second, strict=True))
 
@@ -99,7 +99,10 @@ def slices(count: int, step: int) -> Iterator[slice]:
 def as_matrix(columns: Columns, rows: Ints | slice) -> Floats:
     """Some rows of the columns as aligned float64, rows by columns."""
     if isinstance(columns, np.ndarray):
-        return np.require(columns[:, rows], np.float64, "A").T
+        # The core reads a column at a time, so gathered rows are laid out that way.
+        by_column = not isinstance(rows, slice) and columns.flags.c_contiguous
+        part = columns.take(rows, axis=1) if by_column else columns[:, rows]
+        return np.require(part, np.float64, "A").T
     return np.array([column[rows] for column in columns], np.float64).T
 
 

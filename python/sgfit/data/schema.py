@@ -102,7 +102,7 @@ def label_key(label: Any) -> str | None:
     if label is None or isinstance(label, str):
         return label
     if isinstance(label, Integral | np.bool_) or (isinstance(label, Real) and label % 1 == 0):
-        return str(int(label))  # type: ignore[call-overload]
+        return str(int(label))  # type: ignore[arg-type]
     # Seven digits match a float32 label with its float64 twin.
     return f"{float(label):.7g}" if isinstance(label, Real) else str(label)
 

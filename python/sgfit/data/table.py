@@ -10,7 +10,7 @@ from decimal import Decimal
 from numbers import Real
 from typing import Any, TypeAlias
 
-import narwhals.stable.v2 as nw
+import narwhals as nw
 import numpy as np
 from narwhals.dependencies import is_pandas_dataframe
 from numpy.typing import NDArray
@@ -67,7 +67,9 @@ def read_column(values: Any) -> Column:
     series = nw.from_native(values, series_only=True, pass_through=True)
     if not isinstance(series, nw.Series):
         return _from_array(_as_array(values))
-    return _from_pandas_series(values) if series.implementation.is_pandas() else _from_series(series)
+    return (
+        _from_pandas_series(values) if series.implementation.is_pandas() else _from_series(series)
+    )
 
 
 def _as_array(values: Any) -> NDArray[Any]:

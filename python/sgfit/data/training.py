@@ -54,7 +54,9 @@ def read_numbers(name: str, values: Any) -> Floats:
     if not isinstance(columns, np.ndarray):
         parts = [as_values(name, column) for column in columns]
         if any(part.dtype.kind in "Mm" for part in parts):
-            raise ValueError(f"{name} holds times; convert them to numbers in a unit of your choice")
+            raise ValueError(
+                f"{name} holds times; convert them to numbers in a unit of your choice"
+            )
         columns = parts[0][None] if len(parts) == 1 else np.array(parts)
     return np.require(columns[0] if dimensions == 1 else columns.T, np.float64, "A")
 
@@ -69,7 +71,9 @@ def _read_weights(sample_weight: Any, rows: int) -> Floats | None:
     if sample_weight is None:
         return None
     single = np.isscalar(sample_weight)
-    weight = read_numbers("sample_weight", np.full(rows, sample_weight) if single else sample_weight)
+    weight = read_numbers(
+        "sample_weight", np.full(rows, sample_weight) if single else sample_weight
+    )
     if weight.ndim != 1:
         raise ValueError(f"sample_weight must have one value a row, got the shape {weight.shape}")
     _check_length("sample_weight", len(weight), rows)
@@ -98,7 +102,7 @@ def _read_groups(groups: Any, rows: int) -> Ints | None:
 
 def _read_categorical(given: Any, table: Table) -> set[int]:
     count = len(table.columns)
-    columns = [] if given is None else [given] if np.isscalar(given) else list(given)
+    columns: list[Any] = [] if given is None else [given] if np.isscalar(given) else list(given)
     if columns and all(isinstance(column, bool | np.bool_) for column in columns):
         if len(columns) != count:
             raise ValueError(f"categorical_features has {len(columns)} flags for {count} columns")
@@ -115,7 +119,9 @@ def _read_bounds(given: Any, schema: Schema) -> tuple[Bounds | None, ...]:
             pairs[column_number(names, count, column, "bounds")] = pair
     elif given is not None:
         if not np.iterable(given) or len(pairs := list(given)) != count:
-            raise ValueError(f"bounds needs a (low, high) pair for each of {count} columns: {given}")
+            raise ValueError(
+                f"bounds needs a (low, high) pair for each of {count} columns: {given}"
+            )
     checked: list[Bounds | None] = []
     for feature, pair in zip(schema.features, pairs, strict=True):
         if pair is None:

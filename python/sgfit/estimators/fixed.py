@@ -15,11 +15,8 @@ from sgfit.grid import Grid
 from sgfit.index_set import IndexSet
 from sgfit.model import Link, Model
 from sgfit.parameters import real_number
-from sgfit.threads import blas_threads, core_threads, thread_count
+from sgfit.threads import fitting_threads
 from sgfit.types import Bounds, Floats
-
-SHARED_BLAS_FROM = 1500
-"""Unknowns from which a factorization gains from more than one thread."""
 
 
 class FixedGridRegressor(RegressorMixin, ModelEstimator):  # type: ignore[misc]
@@ -87,14 +84,12 @@ class FixedGridRegressor(RegressorMixin, ModelEstimator):  # type: ignore[misc]
         alpha = None if self.alpha is None else real_number("alpha", self.alpha, zero=True)
         link = Link(None if self.truncate is None else real_number("truncate", self.truncate))
         targets = self._read_targets(y)
-        with core_threads(self.n_jobs):
+        with fitting_threads(self.n_jobs):
             columns = targets[:, None] if targets.ndim == 1 else targets
             training = prepare(X, columns, sample_weight, bounds=self.bounds)
-            with blas_threads(1):
-                grid, alpha = self._choose(training, alpha)
-            with blas_threads(thread_count(self.n_jobs) if grid.size > SHARED_BLAS_FROM else 1):
-                centres = (training.survey.targets.low + training.survey.targets.high) / 2
-                solution = fit_grid(training.rows, grid, alpha, centres)
+            grid, alpha = self._choose(training, alpha)
+            centres = (training.survey.targets.low + training.survey.targets.high) / 2
+            solution = fit_grid(training.rows, grid, alpha, centres)
             expansion = Expansion.from_coefficients(grid, solution.coefficients)
         self.model_ = Model(training.schema, expansion, link)
         self.alpha_, self.n_iter_ = alpha, max(solution.steps, 1)
@@ -109,7 +104,9 @@ class FixedGridRegressor(RegressorMixin, ModelEstimator):  # type: ignore[misc]
             return choose_grid(sample, axes_from_data(training, sample), count, alpha)
         # The fitted function is the same in every basis, and this one is well conditioned.
         grid = self.grid.core.on(dyadic_axes("normalized", _box(training, self.grid)))
-        return grid, choose_alpha(sample_of(training), grid, count).alpha if alpha is None else alpha
+        return grid, choose_alpha(
+            sample_of(training), grid, count
+        ).alpha if alpha is None else alpha
 
     def predict(self, X: Any) -> Floats:
         """The predictions, of shape (n,) or (n, n_outputs) as `y` was."""
@@ -131,7 +128,9 @@ def _box(training: Training, grid: Grid) -> list[Bounds]:
     """The range that each of a dyadic grid's axes is stretched over."""
     features, ranges = training.schema.features, training.survey.features
     if len(features) != grid.dim:
-        raise ValueError(f"X has {len(features)} feature(s), but the grid has {grid.dim} dimensions")
+        raise ValueError(
+            f"X has {len(features)} feature(s), but the grid has {grid.dim} dimensions"
+        )
     box = []
     for column, feature in enumerate(features):
         if feature.kind == "category" or (gaps := int(ranges.missing[column])):

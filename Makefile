@@ -1,0 +1,40 @@
+# Every target sets up what it needs in .venv. Only Rust and Python 3.11 or later are assumed.
+PYTHON ?= python3
+BIN := .venv/bin
+export PYO3_PYTHON := $(CURDIR)/$(BIN)/python
+
+.PHONY: demo test lint bench build
+
+demo: .venv/demo.installed build
+	$(BIN)/python docs/demo.py
+
+test: lint
+	cargo test --locked
+	$(BIN)/pytest
+
+lint: .venv/test.installed build
+	cargo fmt --check
+	cargo clippy --locked --all-targets --features python -- -D warnings
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/python -m mypy.stubtest sgfit._core --mypy-config-file pyproject.toml
+
+# For example: make bench ARGS="fixed --sgpp .venv-sgpp/bin/python"
+bench: .venv/bench.installed build
+	$(BIN)/python -m benches $(ARGS)
+
+build: .venv/demo.installed
+	VIRTUAL_ENV=$(CURDIR)/.venv $(BIN)/maturin develop --release --locked
+
+.venv/%.installed: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --upgrade "pip>=25.1"
+	$(BIN)/python -m pip install --quiet --group $*
+	touch $@
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv-sgpp:
+	$(PYTHON) -m venv $@
+	$@/bin/python -m pip install --quiet pysgpp==3.3.1 "numpy<2" scipy

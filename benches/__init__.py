@@ -1,0 +1,1 @@
+"""Whole fits beside their peers: ``python -m benches --help``."""

@@ -1,0 +1,91 @@
+"""Which subspaces the search looks at next."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from itertools import product
+
+import numpy as np
+
+from sgfit import _core
+from sgfit.adaptive.tuning import T
+from sgfit.data.rows import Block
+from sgfit.types import Floats, Index, Term, term_of
+
+HIGHEST_ORDER = 8
+"""A table over q columns costs a row 2^q steps."""
+
+
+@dataclass(frozen=True)
+class Rules:
+    """The user's limits on terms."""
+
+    max_order: int = HIGHEST_ORDER
+    include: frozenset[Term] = frozenset()
+    exclude: frozenset[Term] = frozenset()
+
+    @property
+    def interactions(self) -> bool:
+        return self.max_order > 1
+
+    def allow(self, term: Term) -> bool:
+        """A term that contains an excluded one is excluded with it."""
+        if len(term) > self.max_order:
+            return any(set(term) <= set(wanted) for wanted in self.include)
+        return not any(set(banned) <= set(term) for banned in self.exclude)
+
+
+class Lattice:
+    """The subspaces that some axes and rules allow, and the steps between them."""
+
+    def __init__(self, axes: _core.Axes, rules: Rules) -> None:
+        self.axes, self.rules = axes, rules
+        self.sizes = [axes[column].sizes for column in range(len(axes))]
+        self.columns = [
+            c for c, sizes in enumerate(self.sizes) if len(sizes) > 1 and rules.allow((c,))
+        ]
+        self.allows = cache(rules.allow)
+        self._boxes: dict[tuple[Term, int], list[Index]] = {}
+        self._steps: dict[Index, list[Index]] = {}
+        self._widened: dict[tuple[Index, tuple[int, ...]], list[Index]] = {}
+
+    def size(self, index: Index) -> int:
+        """The subspace's functions; 0 if an axis does not reach it."""
+        size = 1
+        for column, depth in index:
+            size *= self.sizes[column][depth] if depth < len(self.sizes[column]) else 0
+        return size
+
+    def fits(self, index: Index) -> bool:
+        return 0 < self.size(index) <= T["largest"] and self.allows(term_of(index))
+
+    def steps(self, index: Index) -> list[Index]:
+        """One depth up or down in any of the index's own columns."""
+        if index not in self._steps:
+            moved = (
+                (*index[:k], *([(column, depth + step)] if depth + step else []), *index[k + 1 :])
+                for k, (column, depth) in enumerate(index)
+                for step in (1, -1)
+            )
+            self._steps[index] = [other for other in moved if self.fits(other)]
+        return self._steps[index]
+
+    def widened(self, index: Index, partners: tuple[int, ...]) -> list[Index]:
+        """With the first depth of one more column."""
+        if (index, partners) not in self._widened:
+            term = term_of(index)
+            wider = (tuple(sorted((*index, (c, 1)))) for c in partners if c not in term)
+            self._widened[index, partners] = [other for other in wider if self.fits(other)]
+        return self._widened[index, partners]
+
+    def box(self, term: Term, depth: int) -> list[Index]:
+        """The subspaces of a term up to a depth in each column."""
+        if (term, depth) not in self._boxes:
+            every = product(*([(column, d) for d in range(1, depth + 1)] for column in term))
+            self._boxes[term, depth] = [index for index in every if self.fits(index)]
+        return self._boxes[term, depth]
+
+    def main_effects(self) -> list[Index]:
+        depth = 9 if len(self.columns) <= 30 else 6
+        return [index for column in self.columns for index in self.box((column,), depth)]

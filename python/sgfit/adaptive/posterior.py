@@ -1,0 +1,138 @@
+"""The Gaussian model of the core: each subspace's coefficients share one prior variance.
+
+With Gram matrix G, noise variance σ² and prior variances v, the coefficients have the mean A⁻¹b
+and the covariance σ²A⁻¹, where A = G + diag(σ²/v). One factorization costs 2N³/3 operations and
+serves the variances' update, the pruning and the valuing of candidates.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import blas, lapack
+
+from sgfit import _core
+from sgfit.data.rows import Block
+from sgfit.adaptive.evidence import functions_of, starts_of
+from sgfit.adaptive.tuning import T
+from sgfit.types import Floats, Index, Ints
+
+LEAST_NOISE = 1e-12
+"""As a share of the target's variance. Sums of squares from a Gram matrix cancel below it."""
+LEAST_PENALTY = 1e-12
+"""As a share of a function's own sum of squares, so that collinear functions still factor."""
+FREE = 1e6
+"""The prior variance of the constant."""
+
+
+@dataclass(frozen=True)
+class Equations:
+    """The normal equations of some subspaces, of which the first is the constant."""
+
+    subspaces: list[Index]
+    offsets: Ints
+    gram: Floats
+    rhs: Floats
+    squares: float
+    """Σ w·y²."""
+    count: float
+    """The number of rows."""
+
+    @classmethod
+    def of(cls, grid: _core.Grid, subspaces: list[Index], block: Block, located: bool = True) -> "Equations":
+        """For a grid of these subspaces."""
+        gram = grid.gram(block.X, block.weight, located=located)
+        rhs = grid.project(block.X, block.y, block.weight, located=located)[0]
+        y = block.y[:, 0]
+        squares = float(y @ (y if block.weight is None else y * block.weight))
+        return cls(subspaces, grid.offsets(), gram, rhs, squares, len(block))
+
+    def __add__(self, other: "Equations") -> "Equations":
+        sums = (self.gram + other.gram, self.rhs + other.rhs, self.squares + other.squares)
+        return Equations(self.subspaces, self.offsets, *sums, self.count + other.count)
+
+    def only(self, members: Ints) -> "Equations":
+        if len(members) == len(self.subspaces):
+            return self
+        functions = functions_of(self.offsets, members)
+        return replace(
+            self,
+            subspaces=[self.subspaces[member] for member in members],
+            offsets=starts_of(np.diff(self.offsets)[members]),
+            gram=self.gram.take(functions, 0).take(functions, 1),
+            rhs=self.rhs[functions],
+        )
+
+    def extended(
+        self, subspaces: list[Index], sizes: Ints, columns: Floats, rhs: Floats
+    ) -> "Equations":
+        """With more subspaces, whose `columns` hold their products with the old and then the new."""
+        old = len(self.rhs)
+        gram = np.empty((len(columns), len(columns)))
+        gram[:old, :old], gram[:, old:], gram[old:, :old] = self.gram, columns, columns[:old].T
+        offsets = np.concatenate([self.offsets, old + sizes.cumsum()])
+        rhs = np.concatenate([self.rhs, rhs])
+        return replace(
+            self, subspaces=self.subspaces + subspaces, offsets=offsets, gram=gram, rhs=rhs
+        )
+
+
+class Posterior:
+    def __init__(self, equations: Equations, variances: Floats, noise: float) -> None:
+        self.equations, self.variances, self.noise = equations, variances, noise
+        self.sizes = np.diff(equations.offsets)
+        diagonal = equations.gram.diagonal()
+        self.penalty = np.maximum(
+            np.repeat(noise / variances, self.sizes), LEAST_PENALTY * diagonal
+        )
+        while True:
+            matrix = equations.gram.copy().T
+            np.fill_diagonal(matrix, diagonal + self.penalty)
+            self._factor, failed = lapack.dpotrf(matrix, lower=True, overwrite_a=True)
+            if not failed:
+                break
+            self.penalty = np.maximum(
+                self.penalty, 100 * (self.penalty / diagonal).min() * diagonal
+            )
+        self.mean: Floats = lapack.dpotrs(self._factor, equations.rhs, lower=True)[0]
+
+    @property
+    def subspaces(self) -> list[Index]:
+        return self.equations.subspaces
+
+    @cached_property
+    def root(self) -> Floats:
+        """The lower triangular R with RᵀR = A⁻¹."""
+        return np.asarray(lapack.dtrtri(self._factor, lower=True)[0])
+
+    def whiten(self, columns: Floats) -> Floats:
+        """R·columns."""
+        return np.asarray(blas.dtrmm(1.0, self.root, columns, lower=True))
+
+    def sums(self, values: Floats) -> Floats:
+        """Of one value a function, over each subspace."""
+        return np.add.reduceat(values, self.equations.offsets[:-1])
+
+    @cached_property
+    def freedom(self) -> Floats:
+        """Each subspace's effective number of coefficients."""
+        shrunk = self.penalty * np.einsum("ij,ij->j", self.root, self.root)
+        return np.maximum(self.sums(1 - shrunk), 1e-9)
+
+    @property
+    def residual_squares(self) -> float:
+        explained = self.mean @ (self.equations.rhs + self.penalty * self.mean)
+        return max(float(self.equations.squares - explained), 0.0)
+
+    def estimates(self) -> tuple[Floats, float]:
+        """MacKay's update of the variances, drawn toward a log-linear trend, and of the noise."""
+        spare = max(self.equations.count - self.freedom.sum(), 0.5)
+        noise = max(self.residual_squares / spare, LEAST_NOISE)
+        logs = np.log(self.sums(self.mean**2) / self.freedom + 1e-30)[1:]
+        freedom = self.freedom[1:]
+        if len(logs) > 6:
+            traits = np.array([(1, len(s), sum([d for _, d in s])) for s in self.subspaces[1:]])
+            weighted = traits.T * (freedom / (freedom + 2))
+            slopes = np.linalg.solve(weighted @ traits + 1e-6 * np.eye(3), weighted @ logs)
+            logs = (freedom * logs + T["kappa"] * traits @ slopes) / (freedom + T["kappa"])
+        return np.concatenate([[FREE], np.exp(np.minimum(logs, np.log(FREE)))]), noise

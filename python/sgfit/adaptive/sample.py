@@ -1,0 +1,115 @@
+"""The sample that the search runs on: located, standardised, and in an order of its own.
+
+That order comes from a hash of each row's finest cells and of its target's bin, so it does not
+depend on the order of the rows or on any column's units. Any stretch of it is a random sample, and
+near-duplicates lie together, so that they fall on one side of every split.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from sgfit import _core
+from sgfit.data.rows import Block
+from sgfit.types import Floats, Ints
+
+COPIES = 4
+"""Up to so many alike rows are taken for copies of one. More are repeated observations."""
+TARGET_BINS = 64
+FOLDS = 5
+HELD_OUT = 1200
+"""Held-out rows that suffice to judge a model. A small table takes several folds to have them."""
+LEAST_ROWS = 40
+"""With fewer, nothing is held out."""
+GOLDEN = (5**0.5 - 1) / 2
+
+
+@dataclass(frozen=True)
+class Sample:
+    block: Block
+    """Positions for X, a target of mean 0 and variance 1, and weights of mean 1."""
+    units: Ints
+    """For each row, the number of what may not be split: its group, or its near-duplicates."""
+    centre: float
+    scale: float
+
+    @classmethod
+    def standardised(cls, block: Block, units: Ints) -> "Sample":
+        weight = None if block.weight is None else block.weight / block.weight.mean()
+        low, high = float(block.y.min()), float(block.y.max())
+        centre = low + float(np.average(block.y[:, 0] - low, weights=weight))
+        y = (block.y - centre) / ((high - low) or 1.0)
+        spread = float(np.sqrt(np.average(y[:, 0] ** 2, weights=weight))) or 1.0
+        block = replace(block, y=y / spread, weight=weight)
+        return cls(block, units, centre, spread * ((high - low) or 1.0))
+
+    @property
+    def targets(self) -> Floats:
+        return self.centre + self.scale * self.block.y
+
+    @cached_property
+    def folds(self) -> list[slice]:
+        """The rows that each fold holds out."""
+        count = len(self.block)
+        if count < LEAST_ROWS:
+            return []
+        size = min(count / FOLDS, max(HELD_OUT, count / 10))
+        marks = (size * np.arange(min(FOLDS, int(np.ceil(HELD_OUT / size))) + 1)).astype(np.intp)
+        ends = np.unique(np.where(marks > 0, np.searchsorted(self.units, self.units[marks - 1], "right"), 0))
+        return [slice(start, stop) for start, stop in pairwise(ends) if stop - start < count]
+
+    def held_out_last(self, fold: slice) -> Block:
+        return self.block.take(np.roll(np.arange(len(self.block)), -fold.stop))
+
+
+def locate(axes: _core.Axes, block: Block) -> Sample:
+    block = replace(block, X=axes.locate(block.X).T)
+    y = block.y[:, 0]
+    edges = np.sort(y)[np.arange(1, TARGET_BINS) * len(y) // TARGET_BINS]
+    near, exact = _mixed(np.searchsorted(edges, y)), y.view(np.uint64)
+    for column in block.X.T:
+        near, exact = _mixed(near + column.astype(np.uint64)), _mixed(exact) + column.view(np.uint64)
+    if block.groups is not None:
+        near = _mixed(block.groups)
+    # Ties in the first key are rare, so the others are sorted only if there are any.
+    order = np.argsort(near)
+    if len(_runs(near[order])) < len(order):
+        order = np.lexsort((exact, block.X.sum(axis=1), y, near))
+    order, weight = _without_copies(order, (exact + near)[order], block.weight)
+    starts = _runs(near[order])
+    counts = np.diff(starts, append=len(order))
+    places = near[order] / 2.0**64
+    if block.groups is None:
+        # A large set of alike rows is spread evenly, so that every fold trains on it.
+        ranks = np.arange(len(order)) - np.repeat(starts, counts)
+        places = (places + GOLDEN * ranks * np.repeat(counts > COPIES, counts)) % 1
+    final = np.argsort(places, kind="stable")
+    units = np.cumsum(np.diff(places[final], prepend=places[final[0]]) > 0)
+    block = replace(block.take(order[final]), weight=None if weight is None else weight[final])
+    return Sample.standardised(block, units)
+
+
+def _mixed(numbers: np.ndarray) -> np.ndarray:
+    """Scrambles the bits of whole numbers."""
+    bits = (numbers.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+    return np.asarray(bits ^ (bits >> np.uint64(29)))
+
+
+def _runs(keys: np.ndarray) -> Ints:
+    """Where each run of equal keys starts."""
+    return np.flatnonzero(np.r_[True, keys[1:] != keys[:-1]])
+
+
+def _without_copies(order: Ints, keys: np.ndarray, weight: Floats | None) -> tuple[Ints, Floats | None]:
+    """Merges a row's copies into its weight. As evidence they would pass for a lack of noise."""
+    starts = _runs(keys)
+    if len(starts) == len(order):
+        return order, None if weight is None else weight[order]
+    counts = np.diff(starts, append=len(order))
+    totals = counts if weight is None else np.add.reduceat(weight[order], starts)
+    kept = counts // np.gcd.reduce(counts)
+    kept[kept <= COPIES] = 1
+    weight = np.repeat(totals / kept, kept)
+    return np.repeat(order[starts], kept), None if weight.min() == weight.max() else weight

@@ -1,0 +1,135 @@
+"""Cuts many candidates down to a shortlist, by the residual's projection on them."""
+
+from itertools import combinations
+
+import numpy as np
+
+from sgfit import _core
+from sgfit.adaptive.candidates import Lattice
+from sgfit.adaptive.core import Core
+from sgfit.adaptive.evidence import functions_of, rough_gains
+from sgfit.adaptive.prices import Prices
+from sgfit.adaptive.selection import Shortlist
+from sgfit.adaptive.tuning import T
+from sgfit.data.rows import Block
+from sgfit.types import Floats, Index, Ints, term_of
+
+NOISE_FLOOR = 0.1
+"""The share of the average noise that is assumed wherever the residuals happen to be tiny."""
+SIGN_FLIPS = 48
+"""Random signs for the groups, whose projections estimate a score's variance between groups."""
+PAIRED_COLUMNS = 40
+"""The most columns among which all pairs are screened beyond their first depths."""
+PAIR_ROWS = 8e6
+"""The budget of that screen, in pairs times rows."""
+PRODUCT_ROWS = 4e9
+"""The budget of the screen of products, in multiplications."""
+BEST_PRODUCTS = 60
+
+
+class Screen:
+    """One core's residuals on some located rows."""
+
+    def __init__(self, lattice: Lattice, core: Core, block: Block) -> None:
+        self.lattice, self.core, self.block = lattice, core, block
+        self.weight = np.ones(len(block)) if block.weight is None else block.weight
+        self.scores = core.residuals(block) * self.weight
+        self.noise = core.posterior.noise
+
+    def _grid(self, subspaces: list[Index]) -> _core.Grid:
+        return _core.Grid(self.lattice.axes, subspaces)
+
+    def shortlist(self, candidates: list[Index], prices: Prices, novelty: dict[Index, float], room: int) -> Shortlist:
+        """`novelty` is the share of a candidate that lay outside the core when last measured."""
+        X, grid = self.block.X, self._grid(candidates)
+        offsets = grid.offsets()
+        sizes = np.diff(offsets)
+        spread = (self.scores**2 + NOISE_FLOOR * self.noise * self.weight) / (1 + NOISE_FLOOR)
+        sums, squares = grid.project(X, self.scores[:, None], squared=spread, located=True)
+        energies = np.add.reduceat(sums**2 / (squares + 1e-300), offsets[:-1])
+        energies /= [novelty.get(index, 1.0) for index in candidates]
+        # Overlap with the core hides part of a gain here, so only half the price is asked.
+        surplus = rough_gains(energies, sizes) - T["screen"] * prices.of_each(candidates)
+        order = np.argsort(-surplus, kind="stable")
+        order = order[sizes[order] <= max(room, sizes.min())]
+        length = T["short"] + T["shortn"] * self.core.size
+        chosen = order[: np.searchsorted(sizes[order].cumsum(), length) + 1]
+        subspaces = [candidates[number] for number in chosen]
+        own, functions = self._grid(subspaces), functions_of(offsets, chosen)
+        both = self._grid(self.core.subspaces + subspaces)
+        columns = both.gram(X, self.block.weight, other=own, located=True)
+        old, new = columns[: self.core.size], columns[self.core.size :]
+        inflation = self._inflation(own, squares[functions], new.diagonal())
+        rhs = sums[functions] + self.core.posterior.mean @ old
+        return Shortlist(subspaces, own.offsets(), columns, rhs, inflation)
+
+    def inflation(self, subspaces: list[Index]) -> Floats:
+        grid, none = self._grid(subspaces), np.empty((len(self.block), 0))
+        squares, information = (
+            grid.project(self.block.X, none, squared=load, located=True)[0]
+            for load in (self.scores**2, self.weight)
+        )
+        return self._inflation(grid, squares, information)
+
+    def _inflation(self, grid: _core.Grid, squares: Floats, information: Floats) -> Floats:
+        """Σφ²r² / (σ²Σφ²) for each subspace, or the same with r summed within groups."""
+        if self.block.groups is not None:
+            groups = np.unique(self.block.groups, return_inverse=True)[1]
+            signs = np.random.default_rng(0).choice([-1.0, 1.0], (SIGN_FLIPS, groups.max() + 1))
+            flipped = grid.project(self.block.X, (signs[:, groups] * self.scores).T, located=True)
+            squares = np.maximum(squares, np.mean(flipped**2, axis=0))
+        local, average = np.add.reduceat([squares, information], grid.offsets()[:-1], axis=1)
+        return np.asarray(np.maximum(local / (average * self.noise + 1e-300), 1.0))
+
+    def likely_columns(self) -> list[int]:
+        """The core's columns, the strongest first; then those that the residual's size depends on,
+        as it does on the columns of an interaction without main effects."""
+        columns, posterior = self.lattice.columns, self.core.posterior
+        strength = np.zeros(len(self.lattice.axes))
+        for index, energy in zip(self.core.subspaces, posterior.sums(posterior.mean**2), strict=True):
+            for column, _ in index:
+                strength[column] += energy
+        mains = [index for column in columns for index in self.lattice.box((column,), 3)]
+        grid, size = self._grid(mains), np.abs(self.scores)
+        sums = grid.project(self.block.X, (size - size.mean())[:, None], located=True)[0]
+        owners = np.repeat([index[0][0] for index in mains], np.diff(grid.offsets()))
+        hints = np.bincount(owners, sums**2 / (size.var() * len(size) + 1e-300) - 1, len(strength))
+        # Turn about, so that neither kind crowds out the other.
+        ranks = [np.argsort(np.argsort(-key, kind="stable")) for key in (strength, hints)]
+        place = np.minimum(np.where(strength > 0, ranks[0], np.inf), 3 * ranks[1] + 2)
+        return sorted(columns, key=lambda column: place[column])
+
+    def wide(self, likely: list[int]) -> list[Index]:
+        """Interactions that no step from the core leads to."""
+        affordable = int((2 * PAIR_ROWS / len(self.block)) ** 0.5)
+        paired = sorted(likely[: min(max(affordable, 10), PAIRED_COLUMNS)])
+        depth = 4 if len(paired) <= 20 else 3
+        pairs = [index for pair in combinations(paired, 2) for index in self.lattice.box(pair, depth)]
+        return pairs + self._products(likely)
+
+    def _products(self, likely: list[int]) -> list[Index]:
+        """The best products of a small subspace and a column's first depth, by one matrix product."""
+        lattice = self.lattice
+        firsts: list[Index] = [((column, 1),) for column in likely]
+        right = self._grid(firsts)
+        rows = min(len(self.block), max(int(PRODUCT_ROWS / right.size**2), 2000))
+        members = [index for index in self.core.subspaces[1:] if lattice.size(index) <= 2]
+        seconds = [index for column in likely for index in lattice.box((column,), 2)]
+        pairs = [index for k in range(min(len(likely), 64)) for j in range(k) for index in lattice.box(tuple(sorted((likely[j], likely[k]))), 1)]
+        small = [index for index in dict.fromkeys(firsts + members + seconds + pairs) if lattice.size(index) <= 4]
+        count = np.searchsorted(np.cumsum([lattice.size(index) for index in small]), max(2 * PRODUCT_ROWS / rows / right.size, right.size), "right")
+        left = self._grid(small[:count])
+        if not left.size:
+            return []
+        products = left.gram(self.block.X[:rows], self.scores[:rows], other=right, located=True)
+        energies = products**2
+        for axis, grid in enumerate((left, right)):
+            starts: Ints = grid.offsets()
+            energies = np.add.reduceat(energies, starts[:-1], axis) / np.expand_dims(np.diff(starts) ** 0.5, 1 - axis)
+        places = {column: place for place, column in enumerate(likely)}
+        for row, index in enumerate(small[:count]):
+            energies[row, [places[column] for column in term_of(index)]] = 0
+        top = min(BEST_PRODUCTS, energies.size)
+        best = zip(*np.unravel_index(np.sort(np.argpartition(-energies.ravel(), top - 1)[:top]), energies.shape), strict=True)
+        found = (tuple(sorted(small[row] + firsts[column])) for row, column in best if energies[row, column] > 0)
+        return [index for index in found if lattice.fits(index)]
