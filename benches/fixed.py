@@ -8,11 +8,11 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from sgfit import FixedGridRegressor, Grid
+from sgfit.types import Floats
 
 from benches.peers.hat_matrix import HatMatrixRegressor
 from benches.report import header, row, timed
-from sgfit import FixedGridRegressor, Grid
-from sgfit.types import Floats
 
 
 def sample(rows: int, dim: int, seed: int = 0) -> tuple[Floats, Floats]:

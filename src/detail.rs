@@ -267,9 +267,9 @@ impl Detail {
         Ok(scores)
     }
 
-    /// Adds `rate` times the best multiple of a grid's update, and returns the weighted sums of
-    /// squares of the trained and the held-out rows.
-    pub fn step(&mut self, index: Index, damping: f32, rate: f64, simd: Simd) -> Result<[f64; 2]> {
+    /// Adds `rate` times the best multiple of a grid's update, and returns the held-out rows'
+    /// weighted sum of squares.
+    pub fn step(&mut self, index: Index, damping: f32, rate: f64, simd: Simd) -> Result<f64> {
         self.locate(std::slice::from_ref(&index), simd)?;
         let known = self.best.take().filter(|best| best.0 == index);
         let sums = known.map_or_else(|| self.sums(&index, simd), |best| best.1);
@@ -303,7 +303,7 @@ impl Detail {
                 let scale = if length > 0.0 { (rate * along / length) as f32 } else { 0.0 };
                 residuals.iter_mut().zip(&values).for_each(|(r, value)| *r -= scale * value);
                 table.iter_mut().zip(&update).for_each(|(sum, u)| *sum += f64::from(scale * u));
-                sums(residuals, residuals)
+                sums(residuals, residuals)[1]
             },
         ))
     }

@@ -68,7 +68,7 @@ impl Csr {
 /// For each cell of a depth, the functions that do not vanish on it, with their two nodal values.
 fn by_cell(axis: &Axis, depth: usize) -> Vec<Vec<(usize, [f64; 2])>> {
     let mut cells = vec![vec![]; axis.nodes(depth)];
-    for (number, f) in axis.level(depth).functions.iter().enumerate() {
+    for (number, f) in axis.own(depth).iter().enumerate() {
         let first = f.start.saturating_sub(axis.degree());
         for (cell, list) in (first..).zip(&mut cells[first..f.end()]) {
             list.push((number, [f.at(cell), f.at(cell + 1)]));

@@ -33,7 +33,7 @@ impl Panel {
             let range = ranges.entry((column, depth)).or_insert_with(|| {
                 let (axis, slot, start) =
                     (&axes[column], slots.of((column, depth)), functions.len());
-                for f in &axis.level(depth).functions {
+                for f in axis.own(depth) {
                     let cells = (0..axis.nodes(depth)).map(|n| [f.at(n), f.at(n + 1) - f.at(n)]);
                     functions.push((slot, cells.collect()));
                 }

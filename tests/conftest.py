@@ -1,6 +1,5 @@
 import pytest
 from hypothesis import HealthCheck, settings
-
 from sgfit import _core
 
 settings.register_profile(

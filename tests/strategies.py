@@ -5,7 +5,6 @@ from functools import reduce
 import numpy as np
 from hypothesis import strategies as st
 from scipy.sparse import csr_array
-
 from sgfit import Grid, IndexSet, _core
 
 BASES = ["prewavelet", "normalized", "hat"]

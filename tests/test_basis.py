@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.sparse import csr_array
+from sgfit import Grid, IndexSet, _core
 from strategies import (
     BASES,
     KINDS,
@@ -18,8 +19,6 @@ from strategies import (
     printed_design,
     seeds,
 )
-
-from sgfit import Grid, IndexSet, _core
 
 
 def gauss(level, dim):

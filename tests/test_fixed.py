@@ -6,11 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
-from strategies import BASES, assert_close, grids, seeds
-
 from sgfit import FixedGridRegressor, Grid, solver
 from sgfit.data.rows import ArrayRows
 from sgfit.fixed import roughness
+from strategies import BASES, assert_close, grids, seeds
 
 
 def least_squares(grid, **options):

@@ -5,10 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.sparse import csr_array
-from strategies import assert_close, cases, cube_points, design, grids, seeds
-
 from sgfit import Grid, _core
 from sgfit.threads import core_threads
+from strategies import assert_close, cases, cube_points, design, grids, seeds
 
 ROUTES = ["hull", "pairs", "panel", None]
 table_rows = st.sampled_from([0, 1000, 10**6])

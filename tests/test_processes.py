@@ -8,7 +8,6 @@ import time
 
 import numpy as np
 import pytest
-
 from sgfit import FixedGridRegressor, Grid
 from sgfit.threads import thread_count
 

@@ -7,7 +7,6 @@ from typing import Self
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 from scipy.sparse import csr_array
-
 from sgfit.types import Floats
 
 CHUNK_ENTRIES = 1 << 22

@@ -1,6 +1,6 @@
 """A function on some axes, as a sum of nodal tables."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 import numpy as np
 
@@ -25,7 +25,7 @@ class Expansion:
     @classmethod
     def sum(cls, parts: Iterable[tuple[float, "Expansion"]]) -> "Expansion":
         """The weighted sum of expansions on the same axes."""
-        return cls(_core.Expansion.sum([(scale, part.core) for scale, part in parts]))
+        return cls(_core.Expansion.sum([(scale, part.core) for scale, part in parts if scale]))
 
     def affine(self, scale: float, shift: float) -> "Expansion":
         one = _core.Expansion(self.axes, self.outputs, [((), np.ones(self.outputs))])
@@ -34,6 +34,10 @@ class Expansion:
     def terms(self) -> dict[Term, "Expansion"]:
         """The pure ANOVA terms, the constant first: each averages to zero along its columns."""
         return {tuple(term): Expansion(part) for term, part in self.core.terms()}
+
+    def only(self, terms: Container[Term]) -> "Expansion":
+        """The part that lies in some terms, of which the constant must be one."""
+        return self.sum((1.0, part) for term, part in self.terms().items() if term in terms)
 
     @property
     def axes(self) -> _core.Axes:

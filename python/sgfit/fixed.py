@@ -48,8 +48,7 @@ def choose_alpha(sample: Block, grid: _core.Grid, rows: int) -> Choice:
     """By generalised cross-validation on a sample of `rows` rows, for the grid's smoothest part."""
     kept = np.searchsorted(grid.offsets(), SEARCHED, "right") - 1
     part = _core.Grid(grid.axes, grid.subspaces()[:kept])
-    weight = np.ones(len(sample)) if sample.weight is None else sample.weight
-    weight = weight / weight.sum()
+    weight = sample.weights / sample.total_weight
     y = sample.y - weight @ sample.y
     spread = np.sqrt(weight @ y**2)
     y = y / np.where(spread > 0, spread, 1.0)

@@ -1,7 +1,7 @@
 """The one type that every fit produces, and all that prediction needs."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from sgfit.data.schema import Schema
 from sgfit.data.survey import Ranges, infinite_values
 from sgfit.data.table import Table
 from sgfit.expansion import Expansion
-from sgfit.types import Floats, Term
+from sgfit.types import Floats, Index, Term
 
 
 @dataclass(frozen=True)
@@ -26,12 +26,23 @@ class Link:
         return np.clip(values, -self.truncate, self.truncate, out=values)
 
 
+class Step(NamedTuple):
+    """One change that the search made."""
+
+    action: str
+    subspace: Index
+    gain: float
+    rows: int
+    error: float
+
+
 @dataclass(frozen=True)
 class Diagnostics:
     """What a fit learned besides the function."""
 
     terms: tuple[Term, ...] = ()
     """The largest first."""
+    path: tuple[Step, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -18,7 +18,7 @@ from scipy.linalg import lapack
 from scipy.sparse.linalg import LinearOperator, cg
 
 from sgfit import _core
-from sgfit.data.rows import Block, Rows, add
+from sgfit.data.rows import Block, MappedRows, Rows, add
 from sgfit.threads import factoring_threads
 from sgfit.types import Floats
 
@@ -80,8 +80,7 @@ class Problem:
         """The same, with only the diagonal of the matrix."""
 
         def sums(block: Block) -> Floats:
-            ones = np.broadcast_to(1.0, len(block))
-            return self._project(block, ones if block.weight is None else block.weight)
+            return self._project(block, block.weights)
 
         total = self.rows.reduce(sums, np.add)
         return total[-1], total[:-1].T
@@ -90,14 +89,13 @@ class Problem:
         """ΦᵀWΦ·c for one vector."""
         function = self.grid.expand(coefficients[:, None], len(self.rows))
 
-        def sums(block: Block) -> Floats:
-            total = np.zeros(self.grid.size)
-            for start in range(0, len(block), 1 << 20):
-                part = block.take(slice(start, start + (1 << 20)))
-                total += self.grid.project(part.X, function.evaluate(part.X), part.weight)[0]
-            return total
+        def evaluated(block: Block) -> Block:
+            return replace(block, y=function.evaluate(block.X))
 
-        return self.rows.reduce(sums, np.add)
+        def sums(block: Block) -> Floats:
+            return np.asarray(self.grid.project(block.X, block.y, block.weight)[0])
+
+        return MappedRows(self.rows, evaluated).reduce(sums, np.add)
 
 
 def solve(problem: Problem, penalty: Floats, tolerance: float = 1e-12) -> Solution:

@@ -69,8 +69,12 @@ impl Dyadic {
         let spacing = if depth == 1 { 0.0 } else { 0.5 };
         let parents = (0..=cells).map(|node| node as f64 * spacing).collect();
         let new: Vec<usize> = (1..=cells).step_by(2).collect();
-        let functions = new.iter().map(|&node| self.function(cells, node, &mass)).collect();
-        Level { parents, new, functions, mass }
+        Level { parents, new, mass }
+    }
+
+    pub(super) fn functions(&self, level: &Level) -> Vec<Run> {
+        let cells = level.parents.len() - 1;
+        level.new.iter().map(|&node| self.function(cells, node, &level.mass)).collect()
     }
 
     fn function(&self, cells: usize, node: usize, mass: &[f64]) -> Run {

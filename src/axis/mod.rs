@@ -74,23 +74,20 @@ impl Run {
     }
 }
 
-/// What one depth adds to the chain.
+/// The nodes of one depth.
 #[derive(Debug)]
 pub struct Level {
     /// Each node's position among the nodes of the depth before, in increasing order.
     pub parents: Vec<f64>,
     /// The nodes that the depth before lacks, one for each function.
     pub new: Vec<usize>,
-    /// The depth's own hierarchical functions.
-    pub functions: Vec<Run>,
     /// The tridiagonal mass matrix of the nodal functions: ∫φₙ² at 2n and ∫φₙφₙ₊₁ at 2n + 1.
     pub mass: Vec<f64>,
 }
 
 impl Level {
     fn constants() -> Self {
-        let one = Run { start: 0, values: vec![1.0] };
-        Self { parents: vec![0.0], new: vec![0], functions: vec![one], mass: vec![1.0] }
+        Self { parents: vec![0.0], new: vec![0], mass: vec![1.0] }
     }
 
     /// The integral of each nodal function.
@@ -103,9 +100,9 @@ impl Level {
 
     /// The factored matrix that takes coefficients to surpluses: a function's values at the new
     /// nodes, less those of its interpolant on the old ones.
-    fn surpluses(&self) -> Band {
+    fn surpluses(&self, functions: &[Run]) -> Band {
         let old = self.old();
-        let entries = self.functions.iter().enumerate().flat_map(|(column, function)| {
+        let entries = functions.iter().enumerate().flat_map(|(column, function)| {
             let old = &old;
             let reach = self.parents[function.start].floor() - 1.0
                 ..=self.parents[function.end() - 1].ceil() + 1.0;
@@ -148,6 +145,7 @@ pub(crate) enum Coarsening {
 #[derive(Default)]
 struct Cache {
     level: OnceLock<Level>,
+    own: OnceLock<Vec<Run>>,
     coarsening: OnceLock<Coarsening>,
     basis: OnceLock<Vec<Run>>,
     squares: OnceLock<Vec<Run>>,
@@ -236,7 +234,16 @@ impl Axis {
         self.cache[depth].level.get_or_init(|| match &self.chain {
             _ if depth == 0 => Level::constants(),
             Chain::Dyadic(dyadic) => dyadic.level(depth),
-            Chain::Nested(nested) => nested.level(depth, self.level(depth - 1)),
+            Chain::Nested(nested) => nested.level(depth),
+        })
+    }
+
+    /// The hierarchical functions that a depth adds, at its nodes.
+    pub fn own(&self, depth: usize) -> &[Run] {
+        self.cache[depth].own.get_or_init(|| match &self.chain {
+            _ if depth == 0 => vec![Run { start: 0, values: vec![1.0] }],
+            Chain::Dyadic(dyadic) => dyadic.functions(self.level(depth)),
+            Chain::Nested(nested) => nested.functions(self.level(depth), self.level(depth - 1)),
         })
     }
 
@@ -246,7 +253,7 @@ impl Axis {
             let level = self.level(depth);
             let before = if depth == 0 { &[] } else { self.basis(depth - 1) };
             let refined = before.iter().map(|function| function.refined(&level.parents));
-            refined.chain(level.functions.iter().cloned()).collect()
+            refined.chain(self.own(depth).iter().cloned()).collect()
         })
     }
 
@@ -272,13 +279,13 @@ impl Axis {
         for d in (1..=depth).rev() {
             let level = self.level(d);
             let (band, old) =
-                self.cache[d].surpluses.get_or_init(|| (level.surpluses(), level.old()));
+                self.cache[d].surpluses.get_or_init(|| (level.surpluses(self.own(d)), level.old()));
             let own = &mut coefficients[self.functions(d)];
             for (row, surplus) in own.iter_mut().enumerate() {
                 *surplus = level.surplus(old, row, |node| values[node]);
             }
             band.solve(own);
-            for (function, coefficient) in level.functions.iter().zip(own) {
+            for (function, coefficient) in self.own(d).iter().zip(own) {
                 for (value, f) in values[function.start..].iter_mut().zip(&function.values) {
                     *value -= *coefficient * f;
                 }

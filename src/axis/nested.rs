@@ -117,23 +117,26 @@ impl Nested {
         positions
     }
 
-    pub(super) fn level(&self, depth: usize, before: &Level) -> Level {
+    pub(super) fn level(&self, depth: usize) -> Level {
         let count = self.births.len();
         let born: Vec<usize> = (0..count).filter(|&k| self.births[k] <= depth).collect();
         let coarser = self.positions(depth - 1);
         let parents = born.iter().chain([&count]).map(|&k| coarser[k]).collect();
         let new = (0..born.len()).filter(|&node| self.births[born[node]] == depth).collect();
         let mass = restrict(&self.mass, &self.positions(depth), born.len() + 1);
-        let mut level = Level { parents, new, functions: vec![], mass };
-        level.functions = match self.degree() {
-            0 => contrasts(&level),
-            _ if depth == 1 => self.first_functions(&level),
-            _ => prewavelets(&level, before),
+        Level { parents, new, mass }
+    }
+
+    pub(super) fn functions(&self, level: &Level, before: &Level) -> Vec<Run> {
+        let mut functions = match self.degree() {
+            0 => contrasts(level),
+            _ if before.parents.len() == 1 => self.first_functions(level),
+            _ => prewavelets(level, before),
         };
-        let norms: f64 = level.functions.iter().map(|f| f.inner(f, &level.mass)).sum();
-        let scale = (level.functions.len() as f64 / norms).sqrt();
-        level.functions.iter_mut().flat_map(|f| &mut f.values).for_each(|value| *value *= scale);
-        level
+        let norms: f64 = functions.iter().map(|f| f.inner(f, &level.mass)).sum();
+        let scale = (functions.len() as f64 / norms).sqrt();
+        functions.iter_mut().flat_map(|f| &mut f.values).for_each(|value| *value *= scale);
+        functions
     }
 
     /// The centred linear function, zero where the value is missing, and the centred indicator of

@@ -39,8 +39,8 @@ impl PyDetail {
         runtime::run(py, cost, |workers| self.0.scores(&grids, damping, workers))
     }
 
-    /// Returns the weighted sums of squares of the trained and the held-out rows.
-    fn step(&mut self, py: Python<'_>, grid: Index, damping: f32, rate: f64) -> PyResult<[f64; 2]> {
+    /// Returns the held-out rows' weighted sum of squares.
+    fn step(&mut self, py: Python<'_>, grid: Index, damping: f32, rate: f64) -> PyResult<f64> {
         runtime::run(py, 0.0, |workers| self.0.step(grid, damping, rate, workers.simd))
     }
 

@@ -1,20 +1,18 @@
 """Which subspaces the search looks at next."""
 
-import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from itertools import product
 
-import numpy as np
-
 from sgfit import _core
-from sgfit.adaptive.tuning import T
-from sgfit.data.rows import Block
-from sgfit.types import Floats, Index, Term, term_of
+from sgfit.types import Index, Term, term_of
 
 HIGHEST_ORDER = 8
 """A table over q columns costs a row 2^q steps."""
+LARGEST = 64
+"""The most functions in one subspace of the core. Finer structure is left to the detail stage."""
+LARGEST_CATEGORICAL = 256
+"""The same where all columns are categorical, so that two flat depths can meet."""
 
 
 @dataclass(frozen=True)
@@ -25,15 +23,11 @@ class Rules:
     include: frozenset[Term] = frozenset()
     exclude: frozenset[Term] = frozenset()
 
-    @property
-    def interactions(self) -> bool:
-        return self.max_order > 1
-
     def allow(self, term: Term) -> bool:
         """A term that contains an excluded one is excluded with it."""
-        if len(term) > self.max_order:
-            return any(set(term) <= set(wanted) for wanted in self.include)
-        return not any(set(banned) <= set(term) for banned in self.exclude)
+        if any(set(banned) <= set(term) for banned in self.exclude):
+            return False
+        return len(term) <= self.max_order or any(set(term) <= set(own) for own in self.include)
 
 
 class Lattice:
@@ -45,6 +39,7 @@ class Lattice:
         self.columns = [
             c for c, sizes in enumerate(self.sizes) if len(sizes) > 1 and rules.allow((c,))
         ]
+        self._flat = {column for column in self.columns if axes[column].degree == 0}
         self.allows = cache(rules.allow)
         self._boxes: dict[tuple[Term, int], list[Index]] = {}
         self._steps: dict[Index, list[Index]] = {}
@@ -58,7 +53,9 @@ class Lattice:
         return size
 
     def fits(self, index: Index) -> bool:
-        return 0 < self.size(index) <= T["largest"] and self.allows(term_of(index))
+        size, term = self.size(index), term_of(index)
+        small = size <= LARGEST or (size <= LARGEST_CATEGORICAL and self._flat.issuperset(term))
+        return size > 0 and small and self.allows(term)
 
     def steps(self, index: Index) -> list[Index]:
         """One depth up or down in any of the index's own columns."""
@@ -79,6 +76,10 @@ class Lattice:
             self._widened[index, partners] = [other for other in wider if self.fits(other)]
         return self._widened[index, partners]
 
+    def first(self, term: Term) -> Index:
+        """A term's lowest subspace, over those of its columns that vary."""
+        return tuple((column, 1) for column in term if len(self.sizes[column]) > 1)
+
     def box(self, term: Term, depth: int) -> list[Index]:
         """The subspaces of a term up to a depth in each column."""
         if (term, depth) not in self._boxes:
@@ -87,5 +88,6 @@ class Lattice:
         return self._boxes[term, depth]
 
     def main_effects(self) -> list[Index]:
+        """To a depth at which the screen of all columns stays cheap."""
         depth = 9 if len(self.columns) <= 30 else 6
         return [index for column in self.columns for index in self.box((column,), depth)]

@@ -25,7 +25,7 @@ class Core:
     def constant(cls, axes: _core.Axes, block: Block) -> "Core":
         equations = Equations.of(_core.Grid(axes, [()]), [()], block)
         noise = max(equations.squares / equations.count, LEAST_NOISE)
-        return cls(axes, Posterior(equations, np.array([FREE]), noise), np.ones(1))
+        return cls(axes, Posterior.of(equations, np.array([FREE]), noise), np.ones(1))
 
     @property
     def subspaces(self) -> list[Index]:
@@ -39,6 +39,10 @@ class Core:
     def size(self) -> int:
         return len(self.posterior.mean)
 
+    @property
+    def rows(self) -> int:
+        return self.posterior.equations.count
+
     def grid(self) -> _core.Grid:
         return _core.Grid(self.axes, self.subspaces)
 
@@ -51,7 +55,7 @@ class Core:
 
     def on(self, equations: Equations) -> "Core":
         """The same prior with other equations for the same subspaces."""
-        posterior = Posterior(equations, self.posterior.variances, self.posterior.noise)
+        posterior = Posterior.of(equations, self.posterior.variances, self.posterior.noise)
         return replace(self, posterior=posterior)
 
     def with_rows(self, block: Block) -> "Core":
@@ -71,8 +75,7 @@ class Core:
             shortlist.columns.take(functions, 1)[rows],
             shortlist.rhs[functions],
         )
-        variances = np.append(self.posterior.variances, [one.variance for one in admitted])
-        posterior = Posterior(equations, variances, self.posterior.noise)
+        posterior = self.posterior.extended(equations, np.array([one.variance for one in admitted]))
         return Core(self.axes, posterior, np.append(self.inflation, shortlist.inflation[numbers]))
 
     def settled(self, prices: Prices) -> "Core":
@@ -81,8 +84,8 @@ class Core:
         variances, noise = posterior.estimates()
         if not 0.7 < noise / posterior.noise < 1.4:
             # Worth is measured against the noise, which has changed too much for that.
-            posterior = Posterior(posterior.equations, variances, noise)
+            posterior = Posterior.of(posterior.equations, variances, noise)
             variances, noise = posterior.estimates()
         kept = prune(posterior, self.inflation, prices)
-        posterior = Posterior(posterior.equations.only(kept), variances[kept], noise)
+        posterior = Posterior.of(posterior.equations.only(kept), variances[kept], noise)
         return Core(self.axes, posterior, self.inflation[kept])

@@ -8,59 +8,79 @@ of the lattice's spaces, so the sum is still a sparse-grid function.
 import numpy as np
 
 from sgfit import _core
-from sgfit.adaptive.candidates import Lattice
 from sgfit.adaptive.core import Core
 from sgfit.adaptive.monitor import Monitor
 from sgfit.adaptive.proposals import Proposals
-from sgfit.adaptive.tuning import T
+from sgfit.adaptive.search import Search
 from sgfit.data.rows import Block
 from sgfit.expansion import Expansion
+from sgfit.model import Step
 from sgfit.types import Index
+
+PROPOSALS = 10
+DAMPING = 10.0
+"""In rows: a node with this much weight gets half of its average residual."""
+RATE = 0.08
+"""The share of the line search that a step takes."""
+MOST_STEPS = 3000
+PROGRESS = 2e-5
+"""The share of the held-out loss that a step must save, on average."""
+PATIENCE = (4, 2e6, 30)
+"""Steps without progress: two million over the rows, within these limits, as more rows speak more
+clearly. A quarter of the steps so far is added."""
 
 
 def _start(core: Core, block: Block, trained: int) -> _core.Detail:
-    weight = np.ones(len(block)) if block.weight is None else block.weight
-    return _core.Detail(core.axes, block.X, core.residuals(block), weight, trained)
+    return _core.Detail(core.axes, block.X, core.residuals(block), block.weights, trained)
 
 
 class Run:
     """The detail on one core, for a block whose rows after the first `trained` are held out."""
 
-    def __init__(self, lattice: Lattice, core: Core, seeds: list[Index], block: Block, trained: int, seed: int) -> None:
-        self.core, self.block, self.trained = core, block, trained
+    def __init__(self, search: Search, plain: bool, block: Block, trained: int, seed: int) -> None:
+        self.core, self.block = search.base(plain), block
         self.grids: list[Index] = []
-        self._state = _start(core, block, trained)
-        self._proposals = Proposals(lattice, seeds, len(block), seed)
+        self._state = _start(self.core, block, trained)
+        self._proposals = Proposals(search.lattice, search.core.subspaces, len(block), seed)
+        self.held_out_weight = float(block.weights[trained:].sum())
+        self.first_loss = float(block.weights[trained:] @ self._state.residuals()[trained:] ** 2)
 
     def step(self) -> float:
         """Returns the held-out sum of squares."""
-        grids = self._proposals.draw(T["k"])
-        scores = self._state.scores(grids, T["lam"])
+        grids = self._proposals.draw(PROPOSALS)
+        scores = self._state.scores(grids, DAMPING)
         best = grids[scores.index(max(scores))]
         self._proposals.used(best)
         self.grids.append(best)
-        return self._state.step(best, T["lam"], T["rate"])[1]
+        return self._state.step(best, DAMPING, RATE)
 
     def expansion(self) -> Expansion:
         """The core and the detail as they stand."""
-        return Expansion.sum([(1.0, self.core.expansion()), (1.0, Expansion(self._state.expansion()))])
+        detail = Expansion(self._state.expansion())
+        return Expansion.sum([(1.0, self.core.expansion()), (1.0, detail)])
 
-    def replayed(self, steps: int) -> tuple[Core, Expansion]:
-        """The first steps again, with the held-out rows trained on too."""
-        core = self.core.with_rows(self.block.take(slice(self.trained, None)))
+    def replayed(self, core: Core) -> Expansion:
+        """The detail from the same grids, on a refitted core and with no row held out."""
         state = _start(core, self.block, len(self.block))
-        for grid in self.grids[:steps]:
-            state.step(grid, T["lam"], T["rate"])
-        return core, Expansion(state.expansion())
+        for grid in self.grids:
+            state.step(grid, DAMPING, RATE)
+        return Expansion(state.expansion())
 
 
-def boost(runs: list[Run], monitor: Monitor) -> list[float]:
-    """The held-out sums of squares after each step, up to the best."""
-    losses, best = [sum(run.step() for run in runs)], 0
-    patience = np.clip(T["patrows"] / sum(len(run.block) for run in runs), 4, T["pat"])
-    while len(losses) < min(best * T["patk"] + patience, T["iters"]) and not monitor.expired():
+def boost(runs: list[Run], monitor: Monitor) -> tuple[float, list[Step]]:
+    """Leaves each run with its grids up to the least held-out loss; returns that and the path."""
+    losses, best = [sum(run.first_loss for run in runs)], 0
+    rows = len(runs[0].block)
+    patience = sorted([PATIENCE[0], PATIENCE[1] / rows / len(runs), PATIENCE[2]])[1]
+    while len(losses) <= min(1.25 * best + patience, MOST_STEPS) and not monitor.expired():
         losses.append(sum(run.step() for run in runs))
-        if losses[-1] < losses[best] * (1 - T["tol"]):
+        if losses[-1] < losses[best] * (1 - PROGRESS * (len(losses) - 1 - best)):
             best = len(losses) - 1
         monitor.show(f"{len(losses):,} steps")
-    return losses[: int(np.argmin(losses)) + 1]
+    steps = int(np.argmin(losses))
+    for run in runs:
+        del run.grids[steps:]
+    errors = np.sqrt(np.array(losses) / sum(run.held_out_weight for run in runs) + 1e-300)
+    gains = -rows * np.diff(np.log(errors))
+    path = zip(runs[0].grids, gains.tolist(), errors[1:].tolist(), strict=False)
+    return losses[steps], [Step("detail", grid, gain, rows, error) for grid, gain, error in path]

@@ -3,26 +3,13 @@
 import math
 import sys
 import time
-from typing import TYPE_CHECKING, NamedTuple, Self
-
-from sgfit.types import Index
+from typing import TYPE_CHECKING, Self
 
 if TYPE_CHECKING:
     from rich.progress import Progress
 
 PATIENCE = 2.0
 """Seconds after which a fit counts as long."""
-
-
-class Step(NamedTuple):
-    """One change to the model, with the error in units of the target's deviation."""
-
-    action: str
-    subspace: Index
-    gain: float
-    rows: int
-    size: int
-    error: float
 
 
 class Monitor:
@@ -59,9 +46,13 @@ class Monitor:
 
             console = Console(stderr=True)
             columns = (BarColumn(24), TimeElapsedColumn(), "{task.description}")
-            self._bar = Progress(*columns, console=console, transient=console.is_terminal, redirect_stdout=False)
+            self._bar = Progress(
+                *columns, console=console, transient=console.is_terminal, redirect_stdout=False
+            )
             self._bar.add_task("", total=1.0)
             self._bar.start()
         # A stage's length is not known beforehand, so the bar closes in on its end.
         self._done += 0.03 * (self._end - self._done)
-        self._bar.update(self._bar.task_ids[0], completed=self._done, description=f"{self._stage}  {detail}")
+        self._bar.update(
+            self._bar.task_ids[0], completed=self._done, description=f"{self._stage}  {detail}"
+        )

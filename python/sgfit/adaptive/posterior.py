@@ -12,15 +12,16 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from sgfit import _core
-from sgfit.data.rows import Block
 from sgfit.adaptive.evidence import functions_of, starts_of
-from sgfit.adaptive.tuning import T
+from sgfit.data.rows import Block
 from sgfit.types import Floats, Index, Ints
 
 LEAST_NOISE = 1e-12
 """As a share of the target's variance. Sums of squares from a Gram matrix cancel below it."""
 LEAST_PENALTY = 1e-12
 """As a share of a function's own sum of squares, so that collinear functions still factor."""
+TREND = 1.0
+"""The degrees of freedom that the trend counts for in each subspace's variance."""
 FREE = 1e6
 """The prior variance of the constant."""
 
@@ -35,11 +36,13 @@ class Equations:
     rhs: Floats
     squares: float
     """Σ w·y²."""
-    count: float
+    count: int
     """The number of rows."""
 
     @classmethod
-    def of(cls, grid: _core.Grid, subspaces: list[Index], block: Block, located: bool = True) -> "Equations":
+    def of(
+        cls, grid: _core.Grid, subspaces: list[Index], block: Block, located: bool = True
+    ) -> "Equations":
         """For a grid of these subspaces."""
         gram = grid.gram(block.X, block.weight, located=located)
         rhs = grid.project(block.X, block.y, block.weight, located=located)[0]
@@ -77,33 +80,69 @@ class Equations:
         )
 
 
+def _inverse_root(matrix: Floats, penalty: Floats, diagonal: Floats) -> tuple[Floats, Floats]:
+    """The lower triangular R with RᵀR = (matrix + diag(penalty))⁻¹, and the penalty that was used,
+    which is raised until it outweighs the rounding of functions with this `diagonal`."""
+    least = LEAST_PENALTY
+    while True:
+        penalty, shifted = np.maximum(penalty, least * diagonal), matrix.copy().T
+        np.fill_diagonal(shifted, matrix.diagonal() + penalty)
+        factor, failed = lapack.dpotrf(shifted, lower=True, overwrite_a=True)
+        if not failed:
+            return lapack.dtrtri(factor, lower=True, overwrite_c=True)[0], penalty
+        if (least := 100 * least) > 1e6:
+            raise ValueError("the fit's sums are not finite; rescale the extreme values or weights")
+
+
+@dataclass(frozen=True)
 class Posterior:
-    def __init__(self, equations: Equations, variances: Floats, noise: float) -> None:
-        self.equations, self.variances, self.noise = equations, variances, noise
-        self.sizes = np.diff(equations.offsets)
-        diagonal = equations.gram.diagonal()
-        self.penalty = np.maximum(
-            np.repeat(noise / variances, self.sizes), LEAST_PENALTY * diagonal
+    equations: Equations
+    variances: Floats
+    """One a subspace."""
+    noise: float
+    root: Floats
+    """The lower triangular R with RᵀR = A⁻¹."""
+    penalty: Floats
+    """One a function."""
+
+    @classmethod
+    def of(cls, equations: Equations, variances: Floats, noise: float) -> "Posterior":
+        penalty = np.repeat(noise / variances, np.diff(equations.offsets))
+        gram = equations.gram
+        return cls(equations, variances, noise, *_inverse_root(gram, penalty, gram.diagonal()))
+
+    def extended(self, equations: Equations, variances: Floats) -> "Posterior":
+        """With the further subspaces of some equations. Only the new rows of R are computed."""
+        old, own = len(self.root), equations.gram[len(self.root) :]
+        whitened = self.whiten(own[:, :old].T)
+        penalty = np.repeat(
+            self.noise / variances, np.diff(equations.offsets[-len(variances) - 1 :])
         )
-        while True:
-            matrix = equations.gram.copy().T
-            np.fill_diagonal(matrix, diagonal + self.penalty)
-            self._factor, failed = lapack.dpotrf(matrix, lower=True, overwrite_a=True)
-            if not failed:
-                break
-            self.penalty = np.maximum(
-                self.penalty, 100 * (self.penalty / diagonal).min() * diagonal
-            )
-        self.mean: Floats = lapack.dpotrs(self._factor, equations.rhs, lower=True)[0]
+        corner, penalty = _inverse_root(
+            own[:, old:] - whitened.T @ whitened, penalty, own[:, old:].diagonal()
+        )
+        root = np.zeros(equations.gram.shape, order="F")
+        root[:old, :old], root[old:, old:] = self.root, corner
+        root[old:, :old] = blas.dtrmm(-1.0, self.root, corner @ whitened.T, side=True, lower=True)
+        return Posterior(
+            equations,
+            np.r_[self.variances, variances],
+            self.noise,
+            root,
+            np.r_[self.penalty, penalty],
+        )
 
     @property
     def subspaces(self) -> list[Index]:
         return self.equations.subspaces
 
     @cached_property
-    def root(self) -> Floats:
-        """The lower triangular R with RᵀR = A⁻¹."""
-        return np.asarray(lapack.dtrtri(self._factor, lower=True)[0])
+    def sizes(self) -> Ints:
+        return np.diff(self.equations.offsets)
+
+    @cached_property
+    def mean(self) -> Floats:
+        return np.asarray((self.root @ self.equations.rhs) @ self.root)
 
     def whiten(self, columns: Floats) -> Floats:
         """R·columns."""
@@ -134,5 +173,5 @@ class Posterior:
             traits = np.array([(1, len(s), sum([d for _, d in s])) for s in self.subspaces[1:]])
             weighted = traits.T * (freedom / (freedom + 2))
             slopes = np.linalg.solve(weighted @ traits + 1e-6 * np.eye(3), weighted @ logs)
-            logs = (freedom * logs + T["kappa"] * traits @ slopes) / (freedom + T["kappa"])
+            logs = (freedom * logs + TREND * traits @ slopes) / (freedom + TREND)
         return np.concatenate([[FREE], np.exp(np.minimum(logs, np.log(FREE)))]), noise

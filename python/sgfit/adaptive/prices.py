@@ -7,18 +7,39 @@ many idle candidates would get in. That price falls as more of the terms of its 
 import math
 from collections import Counter
 from collections.abc import Iterable
-from functools import lru_cache
+from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
 
-from sgfit.adaptive.tuning import T
-from sgfit.types import Floats, Index, Term, term_of
+from sgfit.types import Floats, Index, Ints, Term, term_of
+
+
+@dataclass(frozen=True)
+class Tariff:
+    subspace: float
+    function: float
+    """For each of a subspace's functions, which cost time in every later round."""
+    part: float
+    """For a new term that is part of a present one."""
+    search: float
+    """For any other new term, per unit of the logarithm of the odds against it."""
+
+
+STRICT = Tariff(subspace=0.2, function=0.1, part=1.0, search=1.5)
+"""Lets in an idle term in about one fit of a hundred."""
+LOOSE = Tariff(subspace=0.0, function=0.0, part=0.0, search=0.1)
+"""Takes nearly all that raises the evidence. Averaged over folds, that predicts best from few rows."""
+
+CHANCES = 40
+"""The chances that an idle term gets: its subspaces, in each of several rounds."""
 
 
 class Prices:
-    def __init__(self, columns: int, present: Iterable[Term], required: frozenset[Term], strict=True) -> None:
-        self.columns, self.required, self.strict = columns, required, strict
+    def __init__(
+        self, tariff: Tariff, columns: int, present: Iterable[Term], required: frozenset[Term]
+    ) -> None:
+        self.tariff, self.columns, self.required = tariff, columns, required
         self._present: set[Term] = set()
         self._within: set[Term] = set()
         self._by_order: Counter[int] = Counter()
@@ -31,21 +52,25 @@ class Prices:
             self._by_order[len(term)] += 1
             self._within.update(combinations(term, max(len(term) - 1, 0)))
 
-    def of(self, term: Term) -> float:
-        """The price of one more subspace in a term."""
-        return T["refine"] if term in self._present else self.of_new(term)
+    def of_size(self, sizes: Ints) -> Floats:
+        """The prices of subspaces in present terms."""
+        return self.tariff.subspace + self.tariff.function * sizes
 
-    def of_each(self, subspaces: list[Index]) -> Floats:
+    def entry(self, term: Term) -> float:
+        """What is asked besides, if the term is new."""
+        return 0.0 if term in self._present else self.of_term(term)
+
+    def of_each(self, subspaces: list[Index], sizes: Ints) -> Floats:
         terms = list(map(term_of, subspaces))
-        known = {term: self.of(term) for term in set(terms)}
-        return np.fromiter(map(known.__getitem__, terms), np.float64, len(terms))
+        entries = {term: self.entry(term) for term in set(terms)}
+        return self.of_size(sizes) + np.fromiter(map(entries.__getitem__, terms), np.float64)
 
-    def of_new(self, term: Term) -> float:
+    def of_term(self, term: Term) -> float:
         """The price of a term as if it were not present."""
         if term in self.required:
             return -math.inf
         if term in self._within:
-            return T["refine"] + T["subterm"]
+            return self.tariff.part
         found = self._by_order[len(term)] - (term in self._present)
         others = math.comb(self.columns, len(term)) - found
-        return T["refine"] + (T["newterm"] if self.strict else T["loosen"]) * math.log(1 + T["mult"] * others / (1 + found))
+        return self.tariff.search * math.log(1 + CHANCES * others / (1 + found))

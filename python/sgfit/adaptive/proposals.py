@@ -1,23 +1,40 @@
 """The tensor grids that the detail stage tries: random ones, and ones near those that helped."""
 
 import random
+from bisect import bisect
+from collections.abc import Sequence
 from itertools import accumulate
+from typing import TypeVar
 
 from sgfit.adaptive.candidates import Lattice
-from sgfit.adaptive.tuning import T
 from sgfit.types import Index, term_of
+
+Item = TypeVar("Item")
+
+WIDEST = 4
+"""Columns in a grid. More cost twice as much each, and gained nothing."""
+NODES_A_ROW, TABLE_NODES = 4, (1 << 14, 1 << 18)
+"""A table has at most so many nodes for each row, within these limits."""
+ALL_NODES = 1 << 22
+"""Once a run's tables have so many nodes (32 MB), only small ones are added."""
+FRESH, FROM_CORE, UNCHANGED = 0.3, 0.1, 0.15
+"""The chance of a random grid; else of one near the core's; else of a helpful one as it was."""
+RECENT = 40
+"""Most helpful grids are drawn from so many last steps."""
+FAMILIAR = 0.5
+"""The chance that a column is drawn from those in use."""
 
 
 class Proposals:
     def __init__(self, lattice: Lattice, seeds: list[Index], rows: int, seed: int) -> None:
-        self._lattice, self._random = lattice, random.Random(seed)
+        self._lattice, self._draw = lattice, random.Random(seed).random
         self._nodes = [[1 + size for size in accumulate(sizes)] for sizes in lattice.sizes]
-        self._largest = min(max(T["nodes"] * rows, T["minnodes"]), 1 << 18)
-        self._order = min(T["maxq"], lattice.rules.max_order, len(lattice.columns))
+        self._largest = min(max(NODES_A_ROW * rows, TABLE_NODES[0]), TABLE_NODES[1])
+        self._order = min(WIDEST, lattice.rules.max_order, len(lattice.columns))
         self._seeds = [index for index in seeds if 0 < len(index) <= self._order]
         self._helped: list[Index] = []
         self._tables: set[Index] = set()
-        self._room = T["total"]
+        self._room = ALL_NODES
 
     def used(self, grid: Index) -> None:
         self._helped.append(grid)
@@ -34,51 +51,50 @@ class Proposals:
             size *= self._nodes[column][depth]
         return size
 
+    def _pick(self, items: Sequence[Item]) -> Item:
+        return items[int(self._draw() * len(items))]
+
     def _one(self) -> Index:
-        draw, helped = self._random.random, self._helped
+        draw, helped = self._draw, self._helped
         while True:
-            if draw() < T["fresh"] or not (helped or self._seeds):
-                depths = self._fresh()
-            elif helped and (draw() < T["own"] or not self._seeds):
-                back = int(self._random.expovariate(1 / T["pool"])) if draw() < 0.8 else int(draw() * len(helped))
-                depths = dict(helped[-1 - back % len(helped)])
-                if draw() > T["same"]:
-                    self._mutate(depths)
+            if draw() < FRESH or not (helped or self._seeds):
+                depths = {self._column(): 1 for _ in range(1 + int(draw() * self._order))}
+                self._deepen(depths)
+            elif helped and (draw() < 1 - FROM_CORE or not self._seeds):
+                reach = min(RECENT, len(helped)) if draw() < 0.7 else len(helped)
+                grid = helped[-1 - int(draw() * reach)]
+                if draw() < UNCHANGED:
+                    return grid
+                self._mutate(depths := dict(grid))
             else:
-                depths = dict(self._random.choice(self._seeds))
-                self._mutate(depths)
+                self._mutate(depths := dict(self._pick(self._seeds)))
                 self._deepen(depths)
             grid = tuple(sorted(depths.items()))
-            affordable = grid in self._tables or self._size(depths) <= min(self._largest, max(self._room, 2048))
-            if grid and (affordable or len(grid) == 1) and self._lattice.allows(term_of(grid)):
+            affordable = self._size(depths) <= min(self._largest, max(self._room, 2048))
+            if (affordable or len(grid) == 1) and self._lattice.allows(term_of(grid)):
                 return grid
 
     def _column(self) -> int:
         """Often one that has helped, which matters when most columns are idle."""
-        known = self._helped if self._helped and self._random.random() < 0.5 else self._seeds
-        if known and self._random.random() < T["known"]:
-            return self._random.choice(self._random.choice(known))[0]
-        return self._random.choice(self._lattice.columns)
-
-    def _fresh(self) -> dict[int, int]:
-        depths = {self._column(): 1 for _ in range(self._random.randint(1, self._order))}
-        self._deepen(depths)
-        return depths
+        chance = self._draw() / FAMILIAR
+        known = self._helped if chance < 0.5 else self._seeds
+        if chance < 1 and known:
+            return self._pick(self._pick(known))[0]
+        return self._pick(self._lattice.columns)
 
     def _deepen(self, depths: dict[int, int]) -> None:
-        """To a random size, unevenly."""
-        size, columns = self._size(depths), list(depths)
-        target = self._largest ** self._random.uniform(T["lo"], 1)
-        shares = [self._random.random() + T["even"] for _ in columns]
-        for column in self._random.choices(columns, shares, k=16) if columns else ():
-            nodes, depth = self._nodes[column], depths[column]
-            if depth + 1 < len(nodes) and (larger := size // nodes[depth] * nodes[depth + 1]) <= target:
-                size, depths[column] = larger, depth + 1
+        """To a random size, which the columns share unevenly."""
+        room = self._largest ** (0.4 + 0.6 * self._draw())
+        shares = [self._draw() + 0.5 for _ in depths]
+        left = sum(shares)
+        for column, share in zip(depths, shares, strict=True):
+            nodes = self._nodes[column]
+            depths[column] = max(bisect(nodes, room ** (share / left) * 1.3) - 1, 1)
+            room, left = room / nodes[depths[column]], left - share
 
     def _mutate(self, depths: dict[int, int]) -> None:
-        draw = self._random.random
-        for _ in range(1 + (draw() < 0.4)):
-            column, kind = self._random.choice(list(depths)), draw()
+        for _ in range(1 + (self._draw() < 0.4)):
+            column, kind = self._pick(list(depths)), self._draw()
             depth = depths[column]
             if kind < 0.4:
                 depth += 1 if kind < 0.25 else -1
@@ -86,8 +102,8 @@ class Proposals:
                 del depths[column]
                 continue
             elif kind < 0.7 and len(depths) < self._order:
-                column, depth = self._column(), self._random.randint(1, 4)
+                column, depth = self._column(), 1 + int(4 * self._draw())
             else:
                 del depths[column]
                 column = self._column()
-            depths[column] = min(max(depth, 1), len(self._nodes[column]) - 1)
+            depths[column] = min(depth or 1, len(self._nodes[column]) - 1)

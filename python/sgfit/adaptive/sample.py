@@ -57,8 +57,15 @@ class Sample:
             return []
         size = min(count / FOLDS, max(HELD_OUT, count / 10))
         marks = (size * np.arange(min(FOLDS, int(np.ceil(HELD_OUT / size))) + 1)).astype(np.intp)
-        ends = np.unique(np.where(marks > 0, np.searchsorted(self.units, self.units[marks - 1], "right"), 0))
+        ends = np.unique(
+            np.where(marks > 0, np.searchsorted(self.units, self.units[marks - 1], "right"), 0)
+        )
         return [slice(start, stop) for start, stop in pairwise(ends) if stop - start < count]
+
+    @property
+    def is_small(self) -> bool:
+        """Whether it takes more than two folds to judge a model."""
+        return len(self.block) < FOLDS * HELD_OUT / 2
 
     def held_out_last(self, fold: slice) -> Block:
         return self.block.take(np.roll(np.arange(len(self.block)), -fold.stop))
@@ -70,7 +77,10 @@ def locate(axes: _core.Axes, block: Block) -> Sample:
     edges = np.sort(y)[np.arange(1, TARGET_BINS) * len(y) // TARGET_BINS]
     near, exact = _mixed(np.searchsorted(edges, y)), y.view(np.uint64)
     for column in block.X.T:
-        near, exact = _mixed(near + column.astype(np.uint64)), _mixed(exact) + column.view(np.uint64)
+        near, exact = (
+            _mixed(near + column.astype(np.uint64)),
+            _mixed(exact) + column.view(np.uint64),
+        )
     if block.groups is not None:
         near = _mixed(block.groups)
     # Ties in the first key are rare, so the others are sorted only if there are any.
@@ -102,7 +112,9 @@ def _runs(keys: np.ndarray) -> Ints:
     return np.flatnonzero(np.r_[True, keys[1:] != keys[:-1]])
 
 
-def _without_copies(order: Ints, keys: np.ndarray, weight: Floats | None) -> tuple[Ints, Floats | None]:
+def _without_copies(
+    order: Ints, keys: np.ndarray, weight: Floats | None
+) -> tuple[Ints, Floats | None]:
     """Merges a row's copies into its weight. As evidence they would pass for a lack of noise."""
     starts = _runs(keys)
     if len(starts) == len(order):

@@ -10,10 +10,11 @@ from sgfit.adaptive.core import Core
 from sgfit.adaptive.evidence import functions_of, rough_gains
 from sgfit.adaptive.prices import Prices
 from sgfit.adaptive.selection import Shortlist
-from sgfit.adaptive.tuning import T
 from sgfit.data.rows import Block
 from sgfit.types import Floats, Index, Ints, term_of
 
+SHORTLIST, SHORTLIST_SHARE = 150, 0.2
+"""A shortlist has so many functions, and this share of the core's besides."""
 NOISE_FLOOR = 0.1
 """The share of the average noise that is assumed wherever the residuals happen to be tiny."""
 SIGN_FLIPS = 48
@@ -32,14 +33,16 @@ class Screen:
 
     def __init__(self, lattice: Lattice, core: Core, block: Block) -> None:
         self.lattice, self.core, self.block = lattice, core, block
-        self.weight = np.ones(len(block)) if block.weight is None else block.weight
+        self.weight = block.weights
         self.scores = core.residuals(block) * self.weight
         self.noise = core.posterior.noise
 
     def _grid(self, subspaces: list[Index]) -> _core.Grid:
         return _core.Grid(self.lattice.axes, subspaces)
 
-    def shortlist(self, candidates: list[Index], prices: Prices, novelty: dict[Index, float], room: int) -> Shortlist:
+    def shortlist(
+        self, candidates: list[Index], prices: Prices, novelty: dict[Index, float], room: int
+    ) -> Shortlist:
         """`novelty` is the share of a candidate that lay outside the core when last measured."""
         X, grid = self.block.X, self._grid(candidates)
         offsets = grid.offsets()
@@ -49,10 +52,11 @@ class Screen:
         energies = np.add.reduceat(sums**2 / (squares + 1e-300), offsets[:-1])
         energies /= [novelty.get(index, 1.0) for index in candidates]
         # Overlap with the core hides part of a gain here, so only half the price is asked.
-        surplus = rough_gains(energies, sizes) - T["screen"] * prices.of_each(candidates)
-        order = np.argsort(-surplus, kind="stable")
+        surplus = rough_gains(energies, sizes) - 0.5 * prices.of_each(candidates, sizes)
+        # A large subspace takes much of the shortlist, so it must promise more.
+        order = np.argsort(-surplus / np.where(surplus > 0, sizes**0.5, 1), kind="stable")
         order = order[sizes[order] <= max(room, sizes.min())]
-        length = T["short"] + T["shortn"] * self.core.size
+        length = SHORTLIST + SHORTLIST_SHARE * self.core.size
         chosen = order[: np.searchsorted(sizes[order].cumsum(), length) + 1]
         subspaces = [candidates[number] for number in chosen]
         own, functions = self._grid(subspaces), functions_of(offsets, chosen)
@@ -86,7 +90,9 @@ class Screen:
         as it does on the columns of an interaction without main effects."""
         columns, posterior = self.lattice.columns, self.core.posterior
         strength = np.zeros(len(self.lattice.axes))
-        for index, energy in zip(self.core.subspaces, posterior.sums(posterior.mean**2), strict=True):
+        for index, energy in zip(
+            self.core.subspaces, posterior.sums(posterior.mean**2), strict=True
+        ):
             for column, _ in index:
                 strength[column] += energy
         mains = [index for column in columns for index in self.lattice.box((column,), 3)]
@@ -99,12 +105,16 @@ class Screen:
         place = np.minimum(np.where(strength > 0, ranks[0], np.inf), 3 * ranks[1] + 2)
         return sorted(columns, key=lambda column: place[column])
 
-    def wide(self, likely: list[int]) -> list[Index]:
-        """Interactions that no step from the core leads to."""
+    def interactions(self, likely: list[int]) -> list[Index]:
+        """Those that no step from the core need lead to."""
+        if self.lattice.rules.max_order == 1:
+            return []
         affordable = int((2 * PAIR_ROWS / len(self.block)) ** 0.5)
         paired = sorted(likely[: min(max(affordable, 10), PAIRED_COLUMNS)])
         depth = 4 if len(paired) <= 20 else 3
-        pairs = [index for pair in combinations(paired, 2) for index in self.lattice.box(pair, depth)]
+        pairs = [
+            index for pair in combinations(paired, 2) for index in self.lattice.box(pair, depth)
+        ]
         return pairs + self._products(likely)
 
     def _products(self, likely: list[int]) -> list[Index]:
@@ -115,9 +125,22 @@ class Screen:
         rows = min(len(self.block), max(int(PRODUCT_ROWS / right.size**2), 2000))
         members = [index for index in self.core.subspaces[1:] if lattice.size(index) <= 2]
         seconds = [index for column in likely for index in lattice.box((column,), 2)]
-        pairs = [index for k in range(min(len(likely), 64)) for j in range(k) for index in lattice.box(tuple(sorted((likely[j], likely[k]))), 1)]
-        small = [index for index in dict.fromkeys(firsts + members + seconds + pairs) if lattice.size(index) <= 4]
-        count = np.searchsorted(np.cumsum([lattice.size(index) for index in small]), max(2 * PRODUCT_ROWS / rows / right.size, right.size), "right")
+        pairs = [
+            index
+            for k in range(min(len(likely), 64))
+            for j in range(k)
+            for index in lattice.box(tuple(sorted((likely[j], likely[k]))), 1)
+        ]
+        small = [
+            index
+            for index in dict.fromkeys(firsts + members + seconds + pairs)
+            if lattice.size(index) <= 4
+        ]
+        count = np.searchsorted(
+            np.cumsum([lattice.size(index) for index in small]),
+            max(2 * PRODUCT_ROWS / rows / right.size, right.size),
+            "right",
+        )
         left = self._grid(small[:count])
         if not left.size:
             return []
@@ -125,11 +148,22 @@ class Screen:
         energies = products**2
         for axis, grid in enumerate((left, right)):
             starts: Ints = grid.offsets()
-            energies = np.add.reduceat(energies, starts[:-1], axis) / np.expand_dims(np.diff(starts) ** 0.5, 1 - axis)
+            energies = np.add.reduceat(energies, starts[:-1], axis) / np.expand_dims(
+                np.diff(starts) ** 0.5, 1 - axis
+            )
         places = {column: place for place, column in enumerate(likely)}
         for row, index in enumerate(small[:count]):
             energies[row, [places[column] for column in term_of(index)]] = 0
         top = min(BEST_PRODUCTS, energies.size)
-        best = zip(*np.unravel_index(np.sort(np.argpartition(-energies.ravel(), top - 1)[:top]), energies.shape), strict=True)
-        found = (tuple(sorted(small[row] + firsts[column])) for row, column in best if energies[row, column] > 0)
+        best = zip(
+            *np.unravel_index(
+                np.sort(np.argpartition(-energies.ravel(), top - 1)[:top]), energies.shape
+            ),
+            strict=True,
+        )
+        found = (
+            tuple(sorted(small[row] + firsts[column]))
+            for row, column in best
+            if energies[row, column] > 0
+        )
         return [index for index in found if lattice.fits(index)]

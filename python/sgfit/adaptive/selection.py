@@ -13,8 +13,12 @@ import numpy as np
 from sgfit.adaptive.evidence import best_gains, by_size, functions_of, starts_of
 from sgfit.adaptive.posterior import Posterior
 from sgfit.adaptive.prices import Prices
-from sgfit.adaptive.tuning import T
 from sgfit.types import Floats, Index, Ints, term_of
+
+KEEP = 0.75
+"""A member stays for this share of its price, so that it does not come and go by turns."""
+GRACE = 0.2
+"""Nats that are taken off besides, which serves the same end where the price is near zero."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +66,9 @@ class _Elimination:
         self._count += len(rows)
 
 
-def admit(posterior: Posterior, shortlist: Shortlist, prices: Prices, room: int) -> tuple[list[Admission], Floats]:
+def admit(
+    posterior: Posterior, shortlist: Shortlist, prices: Prices, room: int
+) -> tuple[list[Admission], Floats]:
     """The candidates that pay their price, best first, with at most `room` functions in all; and
     each candidate's novelty, the share of its information that the members lack."""
     old, new = np.split(shortlist.columns, [len(posterior.mean)])
@@ -72,9 +78,8 @@ def admit(posterior: Posterior, shortlist: Shortlist, prices: Prices, room: int)
     np.fill_diagonal(schur, np.maximum(schur.diagonal(), 0) + 1e-11 * squares)
     outside, whole = np.add.reduceat([schur.diagonal(), squares], offsets[:-1], axis=1)
     left = _Elimination(schur, shortlist.rhs - posterior.mean @ old)
-    noise = posterior.noise * shortlist.inflation
-    if T["robust"] != 1: noise = np.where(prices.of_each(shortlist.subspaces) > T["refine"]+T["subterm"] if prices.strict else False, noise, posterior.noise * shortlist.inflation ** T["robust"]); shortlist.inflation[:] = noise / posterior.noise
-    surplus = -prices.of_each(shortlist.subspaces)
+    noise, sizes = posterior.noise * shortlist.inflation, np.diff(offsets)
+    surplus, least = -prices.of_each(shortlist.subspaces, sizes), prices.of_size(sizes)
     for members, functions in by_size(offsets):
         blocks = schur[functions[:, :, None], functions[:, None, :]] / noise[members, None, None]
         surplus[members] += best_gains(blocks, left.vector[functions] / noise[members, None])[0]
@@ -83,11 +88,11 @@ def admit(posterior: Posterior, shortlist: Shortlist, prices: Prices, room: int)
     while queue:
         number = heapq.heappop(queue)[1]
         own, term = slice(*offsets[number : number + 2]), term_of(shortlist.subspaces[number])
-        if own.stop - own.start > room:
+        if sizes[number] > room:
             continue
         information, scores = left.block(own) / noise[number], left.vector[own] / noise[number]
         gain, variance = (float(v[0]) for v in best_gains(information[None], scores[None]))
-        worth = gain - prices.of(term)
+        worth = gain - least[number] - prices.entry(term)
         if queue and 0 < worth < -0.5 * queue[0][0]:
             # Those before it have taken most of its worth, so it waits its new turn.
             heapq.heappush(queue, (-worth, number))
@@ -95,7 +100,7 @@ def admit(posterior: Posterior, shortlist: Shortlist, prices: Prices, room: int)
             left.eliminate(own, posterior.noise / variance)
             admitted.append(Admission(number, variance, gain))
             prices.add(term)
-            room -= own.stop - own.start
+            room -= sizes[number]
     return admitted, outside / whole
 
 
@@ -114,15 +119,16 @@ def prune(posterior: Posterior, inflation: Floats, prices: Prices) -> Ints:
     for members, functions in by_size(offsets):
         rows = posterior.root.T[functions]
         blocks = rows @ rows.transpose(0, 2, 1)
-        gains[members] = worth(members, blocks, posterior.mean[functions], posterior.penalty[functions])
+        gains[members] = worth(
+            members, blocks, posterior.mean[functions], posterior.penalty[functions]
+        )
+    asked = KEEP * prices.of_size(posterior.sizes) - GRACE
     totals = dict.fromkeys(terms, 0.0)
-    for term, gain in zip(terms, gains.tolist(), strict=True):
-        totals[term] += max(gain - T["refine"], 0.0)
-    asked = {}
-    for term, total in totals.items():
-        entry = T["keept"] * prices.of_new(term)
-        asked[term] = entry if total + T["refine"] < entry else T["keep"] * T["refine"]
-    weak = np.array([m for m in np.argsort(gains) if m > 0 and gains[m] < asked[terms[m]]], np.intp)
+    for term, surplus in zip(terms, (gains - asked).tolist(), strict=True):
+        totals[term] += max(surplus, 0.0)
+    entries = {term: KEEP * prices.of_term(term) for term in totals}
+    asked += [entries[term] if totals[term] < entries[term] else 0.0 for term in terms]
+    weak = np.array([m for m in np.argsort(gains) if m > 0 and gains[m] < asked[m]], np.intp)
     functions, starts = functions_of(offsets, weak), starts_of(posterior.sizes[weak])
     rows, penalty = posterior.root.T[functions], posterior.penalty[functions]
     left = _Elimination(rows @ rows.T, posterior.mean[functions])
@@ -131,8 +137,10 @@ def prune(posterior: Posterior, inflation: Floats, prices: Prices) -> Ints:
         own, term = slice(starts[k], starts[k + 1]), terms[member]
         if term in prices.required and counts[term] == 1:
             continue
-        now = worth(weak[k : k + 1], left.block(own)[None], left.vector[None, own], penalty[None, own])
-        if now[0] < asked[term]:
+        now = worth(
+            weak[k : k + 1], left.block(own)[None], left.vector[None, own], penalty[None, own]
+        )
+        if now[0] < asked[member]:
             left.eliminate(own, 0.0)
             stays[member] = False
             counts[term] -= 1

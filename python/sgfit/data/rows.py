@@ -14,6 +14,8 @@ T = TypeVar("T")
 
 BLOCK_VALUES = 1 << 20
 """Values in a block that has to be converted: 8 MB, which stays in the last-level cache."""
+MAPPED_ROWS = 1 << 20
+"""Rows that are changed at a time, which bounds the temporary vectors."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,10 @@ class Block:
 
     def __len__(self) -> int:
         return len(self.y)
+
+    @property
+    def weights(self) -> Floats:
+        return np.broadcast_to(1.0, len(self)) if self.weight is None else self.weight
 
     @property
     def total_weight(self) -> float:
@@ -79,6 +85,30 @@ class ArrayRows:
 
     def reduce(self, task: Callable[[Block], T], combine: Callable[[T, T], T]) -> T:
         return reduce(combine, (task(self._take(rows)) for rows in slices(len(self), self._step)))
+
+
+@dataclass(frozen=True)
+class MappedRows:
+    """Another source's rows, changed block by block.
+
+    This is how a loss gives a least-squares fit its weights and working targets.
+    """
+
+    source: Rows
+    change: Callable[[Block], Block]
+
+    def __len__(self) -> int:
+        return len(self.source)
+
+    def sample(self, size: int) -> Block:
+        return self.change(self.source.sample(size))
+
+    def reduce(self, task: Callable[[Block], T], combine: Callable[[T, T], T]) -> T:
+        def in_pieces(block: Block) -> T:
+            pieces = (block.take(rows) for rows in slices(len(block), MAPPED_ROWS))
+            return reduce(combine, (task(self.change(piece)) for piece in pieces))
+
+        return self.source.reduce(in_pieces, combine)
 
 
 def add(first: Any, second: Any) -> Any:

@@ -1,0 +1,97 @@
+"""The passes over all rows, when there are more than the sample holds.
+
+One pass gives the normal equations of the core and of two more depths within its terms. The search
+then goes on in those equations alone. If that Gram matrix would cost too much, the core is solved
+as it is, by a few passes of conjugate gradients. Nothing is kept per row.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from sgfit import _core
+from sgfit.adaptive.candidates import Lattice
+from sgfit.adaptive.core import Core
+from sgfit.adaptive.evidence import functions_of, starts_of
+from sgfit.adaptive.folds import Fit
+from sgfit.adaptive.monitor import Monitor
+from sgfit.adaptive.posterior import Equations
+from sgfit.adaptive.sample import Sample
+from sgfit.adaptive.screen import Screen
+from sgfit.adaptive.search import Growth
+from sgfit.adaptive.selection import Shortlist
+from sgfit.data.rows import Block, MappedRows, Rows
+from sgfit.expansion import Expansion
+from sgfit.solver import Problem, solve
+from sgfit.types import Floats, Index, term_of
+
+MOST_FUNCTIONS = 1500
+ROW_COST = 1500.0
+"""Nanoseconds a row that the Gram matrix may cost."""
+ROUNDS = 5
+
+
+def finish(fit: Fit, rows: Rows, sample: Sample, lattice: Lattice, monitor: Monitor) -> Fit:
+    """The model of all rows, in the sample's standardised units."""
+    mean_weight = rows.reduce(lambda block: block.total_weight, float.__add__) / len(rows)
+
+    rest = fit.blend and Expansion.sum([(1.0, fit.blend), (-1.0, fit.core.expansion())])
+
+    def with_rest(core: Expansion) -> Expansion:
+        return Expansion.sum((1.0, part) for part in (core, rest) if part)
+
+    def working(block: Block) -> Block:
+        y = (block.y - sample.centre) / sample.scale
+        y -= rest.evaluate(block.X) if rest else 0.0
+        return replace(
+            block, y=y, weight=None if block.weight is None else block.weight / mean_weight
+        )
+
+    core, targets = fit.core, MappedRows(rows, working)
+    for extra in (_deeper(core, lattice), []):
+        subspaces = core.subspaces + extra
+        grid = _core.Grid(core.axes, subspaces)
+        if grid.gram_cost(1 << 20) <= ROW_COST * (1 << 20):
+            equations = targets.reduce(
+                lambda block: Equations.of(grid, subspaces, block, located=False), Equations.__add__
+            )
+            inflation = Screen(lattice, core, sample.block).inflation(subspaces)
+            growth = _deepen(Growth(lattice, core, monitor), equations, inflation)
+            return Fit(growth.core, fit.path + growth.path, with_rest(growth.core.expansion()))
+    solution = solve(Problem(targets, grid, np.zeros(1)), core.posterior.penalty, tolerance=1e-6)
+    solved = Expansion.from_coefficients(grid, solution.coefficients)
+    return replace(fit, blend=with_rest(solved))
+
+
+def _deeper(core: Core, lattice: Lattice) -> list[Index]:
+    """The subspaces of the core's terms within two steps of it, the nearest and smallest first."""
+    terms, found = core.terms, dict.fromkeys(core.subspaces)
+    for _ in range(2):
+        steps = {
+            other for index in found for other in lattice.steps(index) if term_of(other) in terms
+        }
+        found |= dict.fromkeys(sorted(steps, key=lambda index: (lattice.size(index), index)))
+    count = np.searchsorted(np.cumsum([lattice.size(index) for index in found]), MOST_FUNCTIONS)
+    return list(found)[len(core.subspaces) : count]
+
+
+def _deepen(growth: Growth, equations: Equations, inflation: Floats) -> Growth:
+    numbers = {index: number for number, index in enumerate(equations.subspaces)}
+    growth.core = growth.core.on(equations.only(np.arange(len(growth.core.subspaces))))
+    growth.settle()
+    for _ in range(ROUNDS):
+        members = np.array([numbers[index] for index in growth.core.subspaces])
+        others = np.setdiff1d(np.arange(len(numbers)), members)
+        if not len(others):
+            break
+        own, every = (functions_of(equations.offsets, m) for m in (others, np.r_[members, others]))
+        shortlist = Shortlist(
+            [equations.subspaces[number] for number in others],
+            starts_of(np.diff(equations.offsets)[others]),
+            equations.gram[np.ix_(every, own)],
+            equations.rhs[own],
+            inflation[others],
+        )
+        if not growth.consider(shortlist, MOST_FUNCTIONS):
+            break
+    return growth

@@ -1,0 +1,156 @@
+"""Runs both stages on each fold, and keeps no more than the held-out rows can justify.
+
+Three models are on offer: the *strict* core, whose terms have all paid for their search; a core
+with *detail*; and, for a small table, a *loose* core that went on at almost no price. Their best
+blend replaces the strict core only if it is significantly better, and brings new terms only if the
+gain is due to them.
+"""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from sgfit.adaptive.candidates import Lattice
+from sgfit.adaptive.core import Core
+from sgfit.adaptive.detail import Run, boost
+from sgfit.adaptive.jury import Jury
+from sgfit.adaptive.monitor import Monitor
+from sgfit.adaptive.sample import Sample
+from sgfit.adaptive.search import Search
+from sgfit.expansion import Expansion
+from sgfit.model import Step
+from sgfit.types import Floats, Term
+
+PLAIN = 0.05
+"""A finished core with fewer degrees of freedom a row than this leaves residuals fit for detail.
+Any other has spent itself on rough structure, so the detail starts from its small beginning."""
+WITHIN_REACH = 1.2
+"""A costly search goes on only if its squared error is within this factor of its rival's."""
+
+
+@dataclass(frozen=True)
+class Fit:
+    """The model of the whole sample, in its standardised units."""
+
+    core: Core
+    path: list[Step]
+    blend: Expansion | None = None
+    """The whole model, if it is more than the core."""
+
+    def expansion(self) -> Expansion:
+        return self.blend or self.core.expansion()
+
+
+class Fold:
+    def __init__(self, lattice: Lattice, sample: Sample, rows: slice, monitor: Monitor) -> None:
+        self.block = sample.held_out_last(rows)
+        self.trained = len(self.block) - (rows.stop - rows.start)
+        self.held_out = self.block.take(slice(self.trained, None))
+        self.search = Search(lattice, self.block.take(slice(self.trained)), monitor)
+        self.search.run()
+
+    def is_plain(self) -> bool:
+        search = self.search
+        freedom = search.core.posterior.freedom.sum()
+        return search.finished and not search.paused and freedom < PLAIN * self.trained
+
+    def loss(self, core: Core) -> float:
+        return float(self.held_out.weights @ core.residuals(self.held_out) ** 2)
+
+    def refitted(self, core: Core) -> Core:
+        return core.with_rows(self.block.take(slice(core.rows, None)))
+
+    def strict_fit(self) -> Fit:
+        """The search, continued on all of the sample."""
+        self.search.resume()
+        self.search.extend(self.block)
+        return Fit(self.search.core, self.search.path)
+
+
+@dataclass(frozen=True)
+class Member:
+    """One kind of model, as each fold fitted it."""
+
+    cores: list[Core]
+    path: list[Step]
+    runs: list[Run] | None = None
+
+    @classmethod
+    def of(cls, searches: list[Search]) -> "Member":
+        return cls([search.core for search in searches], searches[0].path)
+
+    def expansions(self) -> list[Expansion]:
+        return [one.expansion() for one in self.runs or self.cores]
+
+    def refitted(self, folds: list[Fold]) -> list[Expansion]:
+        """Parts that sum to the folds' models, each trained on its held-out rows too."""
+        cores = list(map(Fold.refitted, folds, self.cores))
+        details = list(map(Run.replayed, self.runs or [], cores))
+        return [core.expansion() for core in cores] + details
+
+
+def search_folds(lattice: Lattice, sample: Sample, monitor: Monitor) -> list[Fold]:
+    """Out of time, the first folds stand for all."""
+    folds: list[Fold] = []
+    for rows in sample.folds or [slice(0, 0)]:
+        if not folds or not monitor.expired():
+            folds.append(Fold(lattice, sample, rows, monitor))
+    return folds
+
+
+def combine(folds: list[Fold], sample: Sample, monitor: Monitor) -> Fit:
+    held_out = sum(len(fold.held_out) for fold in folds)
+    if not held_out or not folds[0].search.lattice.columns:
+        return folds[0].strict_fit()
+    plain = all(fold.is_plain() for fold in folds)
+    members = _members(folds, sample, plain, monitor)
+    monitor.stage("refitting", 0.9)
+    jury, models = Jury.of(sample, held_out), [member.expansions() for member in members]
+    errors = [_residuals(folds, each) for each in models]
+    shares = jury.shares(errors)
+    blended = shares @ np.array(errors)
+    # The average of several folds' large cores is worth having even with nothing else.
+    if not jury.prefers(blended, errors[0]) and (plain or len(folds) == 1):
+        return folds[0].strict_fit()
+    known = _with_parts({term for core in members[0].cores for term in core.terms})
+    blends = (Expansion.sum(zip(shares, own, strict=True)) for own in zip(*models, strict=True))
+    confined = _residuals(folds, [blend.only(known) for blend in blends])
+    chosen = [(share, member) for share, member in zip(shares, members, strict=True) if share]
+    whole = Expansion.sum(
+        (share / len(folds), part) for share, member in chosen for part in member.refitted(folds)
+    )
+    if not jury.needs(blended, confined, errors[0]):
+        whole = whole.only(known)
+    path = members[0].path + [
+        step for _, member in chosen if member is not members[0] for step in member.path
+    ]
+    return Fit(chosen[0][1].cores[0], path, whole)
+
+
+def _members(folds: list[Fold], sample: Sample, plain: bool, monitor: Monitor) -> list[Member]:
+    """The strict core first."""
+    monitor.stage("adding detail", 0.6)
+    runs = [Run(fold.search, plain, fold.block, fold.trained, k) for k, fold in enumerate(folds)]
+    loss, path = boost(runs, monitor)
+    others = [Member([run.core for run in runs], path, runs)]
+    monitor.stage("searching", 0.75)
+    first = folds[0]
+    if sample.is_small:
+        loose = first.search.loosened()
+        if first.loss(loose.core) < WITHIN_REACH * first.loss(first.search.core):
+            others.insert(0, Member.of([loose, *(fold.search.loosened() for fold in folds[1:])]))
+    elif sum(fold.loss(fold.search.core) for fold in folds) < WITHIN_REACH * loss:
+        for fold in folds:
+            fold.search.resume()
+    return [Member.of([fold.search for fold in folds]), *others]
+
+
+def _residuals(folds: list[Fold], expansions: list[Expansion]) -> Floats:
+    """Of each fold's model on the rows that it held out."""
+    pairs = zip((fold.held_out for fold in folds), expansions, strict=True)
+    return np.concatenate([(rows.y - f.evaluate(rows.X, located=True))[:, 0] for rows, f in pairs])
+
+
+def _with_parts(terms: set[Term]) -> set[Term]:
+    return {part for term in terms for k in range(len(term) + 1) for part in combinations(term, k)}
