@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 from interpret.glassbox import ExplainableBoostingRegressor
 from lightgbm import LGBMRegressor
+from sgfit import SparseGridRegressor
+from sgfit.types import Floats
 
 from benches.report import header, row, timed
 from benches.simulations import FRIEDMAN, Simulation, friedman
-from sgfit import SparseGridRegressor
-from sgfit.types import Floats
 
 
 def draw(rows: int, seed: int = 0) -> tuple[Floats, Floats]:
@@ -27,7 +27,9 @@ def megabytes(field: str) -> float:
 
 def measure(name: str, rows: int) -> tuple[float, float, float, str]:
     """Seconds, squared error, peak memory beyond the input and whether the terms are right."""
-    model = SparseGridRegressor(n_jobs=1) if name == "sgfit" else LGBMRegressor(n_jobs=1, verbose=-1)
+    model = (
+        SparseGridRegressor(n_jobs=1) if name == "sgfit" else LGBMRegressor(n_jobs=1, verbose=-1)
+    )
     (X, y), test = draw(rows), draw(100_000, 1)[0]
     Path("/proc/self/clear_refs").write_text("5")  # forgets the peak so far
     before = megabytes("VmRSS")
@@ -41,7 +43,11 @@ def run(options: Namespace) -> None:
     header("Friedman 1", "Input, MB", "Fit, s", "Squared error", "Peak memory, MB", "Right terms")
     for name, rows in [("LightGBM", 10**6), ("sgfit", 10**6), ("sgfit", 10**7)]:
         with ProcessPoolExecutor(1, get_context("spawn")) as process:
-            row(f"{name}, {rows:,} rows", rows * 88 // 10**6, *process.submit(measure, name, rows).result())
+            row(
+                f"{name}, {rows:,} rows",
+                rows * 88 // 10**6,
+                *process.submit(measure, name, rows).result(),
+            )
     header("Predict 1e5 rows of Friedman 1", "sgfit, s", "EBM, s", "Times faster")
     (X, y), test = draw(5000), draw(100_000, 1)[0]
     models = (SparseGridRegressor(n_jobs=1), ExplainableBoostingRegressor(outer_bags=2, n_jobs=1))

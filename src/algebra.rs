@@ -12,7 +12,7 @@ use crate::transform::{add_scaled, dot};
 use crate::{Axes, Expansion, Index, Result, Table, Workers};
 
 /// Tables of one term are merged up to this many nodes; beyond it only into one that holds them.
-const MERGED_NODES: usize = 1 << 12;
+const MERGED_NODES: usize = 1 << 14;
 
 /// The nodes of a table after some column.
 fn nodes_after(axes: &Axes, index: &[(usize, usize)], column: usize) -> usize {

@@ -91,6 +91,7 @@ pub(crate) struct Block<'a> {
     /// The number of rows now loaded.
     pub len: usize,
     finest: Vec<f64>,
+    finest_cells: Vec<u32>,
     cells: Vec<u32>,
     fractions: Vec<f64>,
 }
@@ -99,7 +100,17 @@ impl<'a> Block<'a> {
     pub fn new(axes: &'a Axes, slots: &'a Slots, capacity: usize, simd: Simd) -> Self {
         let all = capacity * slots.len();
         let (finest, cells, fractions) = (vec![0.0; capacity], vec![0; all], vec![0.0; all]);
-        Self { axes, slots, simd, capacity, len: 0, finest, cells, fractions }
+        Self {
+            axes,
+            slots,
+            simd,
+            capacity,
+            len: 0,
+            finest,
+            finest_cells: vec![0; capacity],
+            cells,
+            fractions,
+        }
     }
 
     pub fn cells(&self, slot: usize) -> &[u32] {
@@ -112,49 +123,56 @@ impl<'a> Block<'a> {
 
     pub fn load(&mut self, points: Points, rows: Range<usize>) {
         self.len = rows.len();
-        let finest = &mut self.finest[..self.len];
+        let (finest, finest_cells) = (&mut self.finest[..self.len], &mut self.finest_cells);
         for slots in self.slots.by_column.chunk_by(|a, b| a.0 == b.0) {
             let axis = &self.axes[slots[0].0];
             read(points.values.column(slots[0].0), rows.clone(), finest);
             if !points.located {
                 axis.locate(finest, self.simd);
             }
-            for &(_, depth, slot) in slots {
-                let cells = &mut self.cells[slot * self.capacity..][..self.len];
-                let fractions = &mut self.fractions[slot * self.capacity..][..self.len];
-                let last_cell = (axis.nodes(depth) - 1 - axis.degree()) as f64;
-                let half = axis.degree() as f64 / 2.0;
+            if let Coarsening::Table(table) = axis.coarsening(slots[0].1) {
+                let last = (table.len() - 1) as f64;
                 self.simd.run(
                     #[inline(always)]
-                    || {
-                        coarsen(axis.coarsening(depth), finest, fractions);
-                        // A position on a node may fall to the cell on either side of it.
-                        for (cell, position) in cells.iter_mut().zip(fractions) {
-                            let whole;
-                            (whole, *cell) = nearest(within(*position - half, last_cell));
-                            *position -= whole;
+                    || split(finest, finest_cells, 0.5, last),
+                );
+            }
+            for &(_, depth, slot) in slots {
+                let cells = &mut self.cells[slot * self.capacity..][..self.len];
+                let positions = &mut self.fractions[slot * self.capacity..][..self.len];
+                match axis.coarsening(depth) {
+                    Coarsening::Scale(scale) => self.simd.run(
+                        #[inline(always)]
+                        || positions.iter_mut().zip(&*finest).for_each(|(p, x)| *p = x * scale),
+                    ),
+                    // Plain loads beat the gather instructions here.
+                    Coarsening::Table(table) => {
+                        for ((position, &cell), t) in
+                            positions.iter_mut().zip(&*finest_cells).zip(&*finest)
+                        {
+                            let [low, rise] = table[cell as usize];
+                            *position = low + t * rise;
                         }
-                    },
+                    }
+                }
+                let (half, last) =
+                    (axis.degree() as f64 / 2.0, axis.nodes(depth) - 1 - axis.degree());
+                self.simd.run(
+                    #[inline(always)]
+                    || split(positions, cells, half, last as f64),
                 );
             }
         }
     }
 }
 
+/// Splits positions into cells, of which `last` is the last, and fractions. With `half` = ½ a
+/// position on a node may fall to the cell on either side; with 0 it must be whole.
 #[inline(always)]
-fn coarsen(coarsening: &Coarsening, finest: &[f64], positions: &mut [f64]) {
-    match coarsening {
-        Coarsening::Scale(scale) => {
-            positions.iter_mut().zip(finest).for_each(|(position, x)| *position = x * scale);
-        }
-        Coarsening::Table(table) => {
-            let last = (table.len() - 2) as f64;
-            for (position, &x) in positions.iter_mut().zip(finest) {
-                let (whole, cell) = nearest(within(x - 0.5, last));
-                let cell = (cell as usize).min(table.len() - 2);
-                let (low, high) = (table[cell], table[cell + 1]);
-                *position = low + (x - whole) * (high - low);
-            }
-        }
+fn split(positions: &mut [f64], cells: &mut [u32], half: f64, last: f64) {
+    for (cell, position) in cells.iter_mut().zip(positions) {
+        let whole;
+        (whole, *cell) = nearest(within(*position - half, last));
+        *position -= whole;
     }
 }

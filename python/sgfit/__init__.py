@@ -4,12 +4,19 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from sgfit.estimators.adaptive import SparseGridRegressor
+    from sgfit.estimators.adaptive import OutlierWarning, SparseGridRegressor
     from sgfit.estimators.fixed import FixedGridRegressor
     from sgfit.grid import Grid, NormalEquations
     from sgfit.index_set import IndexSet
 
-__all__ = ["FixedGridRegressor", "Grid", "IndexSet", "NormalEquations", "SparseGridRegressor"]
+__all__ = [
+    "FixedGridRegressor",
+    "Grid",
+    "IndexSet",
+    "NormalEquations",
+    "OutlierWarning",
+    "SparseGridRegressor",
+]
 
 # scikit-learn and SciPy take a second to import, so each name is loaded when it is first used.
 _MODULES = {
@@ -17,6 +24,7 @@ _MODULES = {
     "Grid": "sgfit.grid",
     "IndexSet": "sgfit.index_set",
     "NormalEquations": "sgfit.grid",
+    "OutlierWarning": "sgfit.estimators.adaptive",
     "SparseGridRegressor": "sgfit.estimators.adaptive",
 }
 

@@ -18,7 +18,7 @@ from scipy.linalg import lapack
 from scipy.sparse.linalg import LinearOperator, cg
 
 from sgfit import _core
-from sgfit.data.rows import Block, MappedRows, Rows, add
+from sgfit.data.rows import Block, MappedRows, Rows
 from sgfit.threads import factoring_threads
 from sgfit.types import Floats
 
@@ -66,11 +66,11 @@ class Problem:
     def equations(self) -> tuple[Floats, Floats]:
         """ΦᵀWΦ and ΦᵀW(y − centres)."""
 
-        def sums(block: Block) -> tuple[Floats, Floats]:
-            return self.grid.gram(block.X, block.weight), self._project(block).T
+        def sums(block: Block) -> Floats:
+            return np.vstack([self.grid.gram(block.X, block.weight), self._project(block)])
 
-        gram, rhs = self.rows.reduce(sums, add)
-        return gram, rhs
+        total = self.rows.reduce(sums, np.add)
+        return total[: self.grid.size], total[self.grid.size :].T
 
     def _project(self, block: Block, squared: Floats | None = None) -> Floats:
         centres = self.centres.tolist()

@@ -138,8 +138,8 @@ pub enum Chain {
 /// Positions at one depth, from positions at the finest.
 pub(crate) enum Coarsening {
     Scale(f64),
-    /// The position of each finest node; the last is repeated.
-    Table(Vec<f64>),
+    /// For each finest cell, the position of its first node and the rise to its second.
+    Table(Vec<[f64; 2]>),
 }
 
 #[derive(Default)]
@@ -223,9 +223,8 @@ impl Axis {
         self.cache[depth].coarsening.get_or_init(|| match &self.chain {
             Chain::Dyadic(_) => Coarsening::Scale((self.dimensions[depth] - 1) as f64),
             Chain::Nested(nested) => {
-                let mut positions = nested.positions(depth);
-                positions.push(positions[positions.len() - 1]);
-                Coarsening::Table(positions)
+                let positions = nested.positions(depth);
+                Coarsening::Table(positions.windows(2).map(|p| [p[0], p[1] - p[0]]).collect())
             }
         })
     }

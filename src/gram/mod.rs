@@ -145,6 +145,8 @@ fn mirror(matrix: &mut [f64], size: usize) {
 
 /// Runs of jobs whose tables fit the second-level cache together; each run takes one pass.
 pub(crate) fn batches<T>(jobs: &[T], len: impl Fn(&T) -> usize) -> Vec<&[T]> {
+    // A job also brings about one slot of its own into the block.
+    let len = |job| len(job) + crate::block::BLOCK / 2;
     let (mut batches, mut start, mut held) = (vec![], 0, 0);
     for (k, job) in jobs.iter().enumerate() {
         if k > start && held + len(job) > CACHED_NODES {

@@ -12,7 +12,8 @@ HIGHEST_ORDER = 8
 LARGEST = 64
 """The most functions in one subspace of the core. Finer structure is left to the detail stage."""
 LARGEST_CATEGORICAL = 256
-"""The same where all columns are categorical, so that two flat depths can meet."""
+"""The same where all columns are categorical, so that two flat depths can meet; and for the main
+effect of a column with so few values that they may be codes."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,9 @@ class Lattice:
 
     def fits(self, index: Index) -> bool:
         size, term = self.size(index), term_of(index)
-        small = size <= LARGEST or (size <= LARGEST_CATEGORICAL and self._flat.issuperset(term))
+        coded = len(term) == 1 and sum(self.sizes[term[0]]) <= 2 * LARGEST_CATEGORICAL
+        discrete = coded or self._flat.issuperset(term)
+        small = size <= (LARGEST_CATEGORICAL if discrete else LARGEST)
         return size > 0 and small and self.allows(term)
 
     def steps(self, index: Index) -> list[Index]:

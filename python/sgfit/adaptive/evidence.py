@@ -59,7 +59,8 @@ def by_size(offsets: Ints) -> Iterator[tuple[Ints, Ints]]:
 def functions_of(offsets: Ints, members: Ints) -> Ints:
     """The numbers of some subspaces' functions, end to end."""
     sizes = offsets[members + 1] - offsets[members]
-    return np.repeat(offsets[members] - sizes.cumsum() + sizes, sizes) + np.arange(sizes.sum())
+    shifts: Ints = np.repeat(offsets[members] - sizes.cumsum() + sizes, sizes)
+    return shifts + np.arange(len(shifts))
 
 
 def starts_of(sizes: Ints) -> Ints:

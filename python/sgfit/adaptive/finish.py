@@ -1,11 +1,13 @@
-"""The passes over all rows, when there are more than the sample holds.
+"""The last passes, over all rows, when there are many.
 
 One pass gives the normal equations of the core and of two more depths within its terms. The search
 then goes on in those equations alone. If that Gram matrix would cost too much, the core is solved
 as it is, by a few passes of conjugate gradients. Nothing is kept per row.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -34,7 +36,6 @@ ROUNDS = 5
 def finish(fit: Fit, rows: Rows, sample: Sample, lattice: Lattice, monitor: Monitor) -> Fit:
     """The model of all rows, in the sample's standardised units."""
     mean_weight = rows.reduce(lambda block: block.total_weight, float.__add__) / len(rows)
-
     rest = fit.blend and Expansion.sum([(1.0, fit.blend), (-1.0, fit.core.expansion())])
 
     def with_rest(core: Expansion) -> Expansion:
@@ -43,24 +44,38 @@ def finish(fit: Fit, rows: Rows, sample: Sample, lattice: Lattice, monitor: Moni
     def working(block: Block) -> Block:
         y = (block.y - sample.centre) / sample.scale
         y -= rest.evaluate(block.X) if rest else 0.0
-        return replace(
-            block, y=y, weight=None if block.weight is None else block.weight / mean_weight
+        weight = None if block.weight is None else block.weight / mean_weight
+        return replace(block, y=y, weight=weight)
+
+    def equations(grid: _core.Grid, subspaces: list[Index]) -> Equations:
+        return targets.reduce(
+            partial(Equations.of, grid, subspaces, located=False), Equations.__add__
         )
 
-    core, targets = fit.core, MappedRows(rows, working)
-    for extra in (_deeper(core, lattice), []):
-        subspaces = core.subspaces + extra
+    targets = MappedRows(rows, working)
+    if deeper := deepen(fit, sample, lattice, monitor, equations):
+        return replace(deeper, blend=with_rest(deeper.core.expansion()))
+    grid = fit.core.grid()
+    solution = solve(Problem(targets, grid, np.zeros(1)), fit.core.posterior.penalty, 1e-6)
+    return replace(fit, blend=with_rest(Expansion.from_coefficients(grid, solution.coefficients)))
+
+
+def deepen(
+    fit: Fit,
+    sample: Sample,
+    lattice: Lattice,
+    monitor: Monitor,
+    equations: Callable[[_core.Grid, list[Index]], Equations],
+) -> Fit | None:
+    """The core alone, searched further in one set of equations; None if those cost too much."""
+    core = fit.core
+    for subspaces in (core.subspaces + _deeper(core, lattice), core.subspaces):
         grid = _core.Grid(core.axes, subspaces)
         if grid.gram_cost(1 << 20) <= ROW_COST * (1 << 20):
-            equations = targets.reduce(
-                lambda block: Equations.of(grid, subspaces, block, located=False), Equations.__add__
-            )
             inflation = Screen(lattice, core, sample.block).inflation(subspaces)
-            growth = _deepen(Growth(lattice, core, monitor), equations, inflation)
-            return Fit(growth.core, fit.path + growth.path, with_rest(growth.core.expansion()))
-    solution = solve(Problem(targets, grid, np.zeros(1)), core.posterior.penalty, tolerance=1e-6)
-    solved = Expansion.from_coefficients(grid, solution.coefficients)
-    return replace(fit, blend=with_rest(solved))
+            growth = _search(Growth(lattice, core, monitor), equations(grid, subspaces), inflation)
+            return Fit(growth.core, fit.path + growth.path)
+    return None
 
 
 def _deeper(core: Core, lattice: Lattice) -> list[Index]:
@@ -75,7 +90,7 @@ def _deeper(core: Core, lattice: Lattice) -> list[Index]:
     return list(found)[len(core.subspaces) : count]
 
 
-def _deepen(growth: Growth, equations: Equations, inflation: Floats) -> Growth:
+def _search(growth: Growth, equations: Equations, inflation: Floats) -> Growth:
     numbers = {index: number for number, index in enumerate(equations.subspaces)}
     growth.core = growth.core.on(equations.only(np.arange(len(growth.core.subspaces))))
     growth.settle()

@@ -1,12 +1,15 @@
 """The adaptive fit from start to end."""
 
+from functools import partial
+
 import numpy as np
 
 from sgfit.adaptive.candidates import Lattice, Rules
-from sgfit.adaptive.finish import finish
-from sgfit.adaptive.folds import combine, search_folds
+from sgfit.adaptive.finish import deepen, finish
+from sgfit.adaptive.folds import MANY_ROWS, combine, search_folds
 from sgfit.adaptive.monitor import Monitor
 from sgfit.adaptive.outliers import Plausible, around, without_outliers
+from sgfit.adaptive.posterior import Equations
 from sgfit.adaptive.sample import locate
 from sgfit.axes import axes_from_data, sample_of
 from sgfit.data.rows import Block, MappedRows
@@ -30,7 +33,7 @@ def fit_adaptive(training: Training, rules: Rules, monitor: Monitor) -> tuple[Mo
     for attempt in range(OUTLIER_PASSES + 1):
         sample = locate(lattice.axes, plausible.keep(raw))
         folds = search_folds(lattice, sample, monitor)
-        residuals = folds[0].search.core.residuals(sample.block)
+        residuals = folds[0].refitted(folds[0].search.small).residuals(sample.block)
         narrower = without_outliers(sample.targets, residuals)
         if narrower is None or attempt == OUTLIER_PASSES:
             break
@@ -42,6 +45,9 @@ def fit_adaptive(training: Training, rules: Rules, monitor: Monitor) -> tuple[Mo
         plausible &= around(targets, sample.scale * float(residuals.std()), len(training.rows))
         rows = MappedRows(training.rows, plausible.keep)
         fit = finish(fit, rows, sample, lattice, monitor)
+    elif len(sample.block) > MANY_ROWS and not fit.blend and not monitor.expired():
+        equations = partial(Equations.of, block=sample.block)
+        fit = deepen(fit, sample, lattice, monitor, equations) or fit
     expansion = fit.expansion()
     diagnostics = Diagnostics(
         _terms_by_size(expansion, sample.block, rules),

@@ -25,6 +25,8 @@ from sgfit.types import Floats, Term
 PLAIN = 0.05
 """A finished core with fewer degrees of freedom a row than this leaves residuals fit for detail.
 Any other has spent itself on rough structure, so the detail starts from its small beginning."""
+MANY_ROWS = 30_000
+"""With more, a core is completed by one pass that deepens its terms, and not by further rounds."""
 WITHIN_REACH = 1.2
 """A costly search goes on only if its squared error is within this factor of its rival's."""
 
@@ -64,6 +66,8 @@ class Fold:
     def strict_fit(self) -> Fit:
         """The search, continued on all of the sample."""
         self.search.resume()
+        if len(self.block) > MANY_ROWS:
+            return Fit(self.refitted(self.search.core), self.search.path)
         self.search.extend(self.block)
         return Fit(self.search.core, self.search.path)
 

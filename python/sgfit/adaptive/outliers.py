@@ -12,6 +12,8 @@ from sgfit.types import Bounds, Floats, Mask
 
 MOST = 5
 """More far-off rows than this are a heavy tail, which belongs to the data."""
+APART = 10.0
+"""They must also be this many times as far off as any other row, which a tail seldom is."""
 LEAST_ROWS = 20
 
 
@@ -42,10 +44,13 @@ def without_outliers(y: Floats, residuals: Floats) -> Plausible | None:
     """The range that leaves out the far-off rows, if there are any beyond all other targets."""
     if len(y) < LEAST_ROWS:
         return None
-    largest = np.argpartition(np.abs(residuals), -MOST)[-MOST:]
-    others = np.delete(residuals, largest)
-    suspect = np.abs(residuals - others.mean()) > far(len(y)) * others.std()
-    if not 0 < suspect.sum() <= MOST or np.ptp(y[~suspect]) == 0:
+    sizes = np.abs(residuals - np.median(residuals))
+    largest = -np.sort(-sizes)[: MOST + 1]
+    apart = np.flatnonzero(largest[:-1] > APART * largest[1:])
+    if not len(apart):
+        return None
+    suspect = sizes >= largest[apart[-1]]
+    if sizes[suspect].min() <= far(len(y)) * residuals[~suspect].std() or np.ptp(y[~suspect]) == 0:
         return None
     low, high = y[~suspect].min(), y[~suspect].max()
     below, above = y[y < low], y[y > high]
@@ -59,5 +64,5 @@ def without_outliers(y: Floats, residuals: Floats) -> Plausible | None:
 
 def around(targets: Bounds, deviation: float, rows: int) -> Plausible:
     """For rows beyond a sample whose targets had this range and whose residuals this deviation."""
-    margin = max(far(rows) * deviation, targets[1] - targets[0]) or np.inf
+    margin = max(far(rows) * deviation, APART * (targets[1] - targets[0])) or np.inf
     return Plausible(targets[0] - margin, targets[1] + margin)

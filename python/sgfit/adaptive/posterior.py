@@ -69,7 +69,7 @@ class Equations:
     def extended(
         self, subspaces: list[Index], sizes: Ints, columns: Floats, rhs: Floats
     ) -> "Equations":
-        """With more subspaces, whose `columns` hold their products with the old and then the new."""
+        """With more subspaces, whose `columns` are their products with the old and the new."""
         old = len(self.rhs)
         gram = np.empty((len(columns), len(columns)))
         gram[:old, :old], gram[:, old:], gram[old:, :old] = self.gram, columns, columns[:old].T

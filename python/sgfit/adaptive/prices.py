@@ -29,7 +29,7 @@ class Tariff:
 STRICT = Tariff(subspace=0.2, function=0.1, part=1.0, search=1.5)
 """Lets in an idle term in about one fit of a hundred."""
 LOOSE = Tariff(subspace=0.0, function=0.0, part=0.0, search=0.1)
-"""Takes nearly all that raises the evidence. Averaged over folds, that predicts best from few rows."""
+"""Takes nearly all that raises the evidence: averaged over folds, the best use of few rows."""
 
 CHANCES = 40
 """The chances that an idle term gets: its subspaces, in each of several rounds."""

@@ -17,6 +17,10 @@ from sgfit.types import Floats, Ints
 
 COPIES = 4
 """Up to so many alike rows are taken for copies of one. More are repeated observations."""
+TABLE_COPIES = 10
+"""The same for a whole table that is repeated."""
+FEW_DISTINCT = 16
+"""Among fewer distinct rows than this, repeats are to be expected."""
 TARGET_BINS = 64
 FOLDS = 5
 HELD_OUT = 1200
@@ -117,11 +121,12 @@ def _without_copies(
 ) -> tuple[Ints, Floats | None]:
     """Merges a row's copies into its weight. As evidence they would pass for a lack of noise."""
     starts = _runs(keys)
-    if len(starts) == len(order):
+    if not FEW_DISTINCT <= len(starts) < len(order):
         return order, None if weight is None else weight[order]
     counts = np.diff(starts, append=len(order))
     totals = counts if weight is None else np.add.reduceat(weight[order], starts)
-    kept = counts // np.gcd.reduce(counts)
+    common = np.gcd.reduce(counts)
+    kept = counts // (common if common <= TABLE_COPIES else 1)
     kept[kept <= COPIES] = 1
     weight = np.repeat(totals / kept, kept)
     return np.repeat(order[starts], kept), None if weight.min() == weight.max() else weight

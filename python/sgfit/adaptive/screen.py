@@ -15,6 +15,8 @@ from sgfit.types import Floats, Index, Ints, term_of
 
 SHORTLIST, SHORTLIST_SHARE = 150, 0.2
 """A shortlist has so many functions, and this share of the core's besides."""
+SHARP_ROWS = 16_000
+"""With more rows the screen is sharper and exact sums dearer, so the shortlist is shorter."""
 NOISE_FLOOR = 0.1
 """The share of the average noise that is assumed wherever the residuals happen to be tiny."""
 SIGN_FLIPS = 48
@@ -23,7 +25,7 @@ PAIRED_COLUMNS = 40
 """The most columns among which all pairs are screened beyond their first depths."""
 PAIR_ROWS = 8e6
 """The budget of that screen, in pairs times rows."""
-PRODUCT_ROWS = 4e9
+PRODUCT_ROWS = 2e9
 """The budget of the screen of products, in multiplications."""
 BEST_PRODUCTS = 60
 
@@ -36,6 +38,7 @@ class Screen:
         self.weight = block.weights
         self.scores = core.residuals(block) * self.weight
         self.noise = core.posterior.noise
+        self.spread = (self.scores**2 + NOISE_FLOOR * self.noise * self.weight) / (1 + NOISE_FLOOR)
 
     def _grid(self, subspaces: list[Index]) -> _core.Grid:
         return _core.Grid(self.lattice.axes, subspaces)
@@ -47,8 +50,7 @@ class Screen:
         X, grid = self.block.X, self._grid(candidates)
         offsets = grid.offsets()
         sizes = np.diff(offsets)
-        spread = (self.scores**2 + NOISE_FLOOR * self.noise * self.weight) / (1 + NOISE_FLOOR)
-        sums, squares = grid.project(X, self.scores[:, None], squared=spread, located=True)
+        sums, squares = self._sums(grid)
         energies = np.add.reduceat(sums**2 / (squares + 1e-300), offsets[:-1])
         energies /= [novelty.get(index, 1.0) for index in candidates]
         # Overlap with the core hides part of a gain here, so only half the price is asked.
@@ -56,34 +58,58 @@ class Screen:
         # A large subspace takes much of the shortlist, so it must promise more.
         order = np.argsort(-surplus / np.where(surplus > 0, sizes**0.5, 1), kind="stable")
         order = order[sizes[order] <= max(room, sizes.min())]
-        length = SHORTLIST + SHORTLIST_SHARE * self.core.size
+        length = (SHORTLIST + SHORTLIST_SHARE * self.core.size) * min(1, SHARP_ROWS / len(X)) ** 0.5
         chosen = order[: np.searchsorted(sizes[order].cumsum(), length) + 1]
         subspaces = [candidates[number] for number in chosen]
         own, functions = self._grid(subspaces), functions_of(offsets, chosen)
         both = self._grid(self.core.subspaces + subspaces)
         columns = both.gram(X, self.block.weight, other=own, located=True)
         old, new = columns[: self.core.size], columns[self.core.size :]
-        inflation = self._inflation(own, squares[functions], new.diagonal())
+        inflation = self._inflation(own, sums[functions], squares[functions], new.diagonal())
+        starts, entries = own.offsets(), [prices.entry(term_of(index)) for index in subspaces]
+        for k in np.flatnonzero(
+            (np.array(entries) > 2) & (surplus[chosen] > 0) & (sizes[chosen] > 1)
+        ):
+            part = slice(starts[k], starts[k + 1])
+            exact = self._exact_inflation(subspaces[k], sums[functions[part]], new[part, part])
+            inflation[k] = max(inflation[k], exact)
         rhs = sums[functions] + self.core.posterior.mean @ old
-        return Shortlist(subspaces, own.offsets(), columns, rhs, inflation)
+        return Shortlist(subspaces, starts, columns, rhs, inflation)
+
+    def _sums(self, grid: _core.Grid) -> Floats:
+        """Σφ·w·r and Σ(φ·w·r)² for each function."""
+        return grid.project(self.block.X, self.scores[:, None], squared=self.spread, located=True)
 
     def inflation(self, subspaces: list[Index]) -> Floats:
         grid, none = self._grid(subspaces), np.empty((len(self.block), 0))
-        squares, information = (
-            grid.project(self.block.X, none, squared=load, located=True)[0]
-            for load in (self.scores**2, self.weight)
-        )
-        return self._inflation(grid, squares, information)
+        information = grid.project(self.block.X, none, squared=self.weight, located=True)[0]
+        sums, squares = self._sums(grid)
+        return self._inflation(grid, sums, squares, information)
 
-    def _inflation(self, grid: _core.Grid, squares: Floats, information: Floats) -> Floats:
-        """Σφ²r² / (σ²Σφ²) for each subspace, or the same with r summed within groups."""
+    def _inflation(
+        self, grid: _core.Grid, sums: Floats, squares: Floats, information: Floats
+    ) -> Floats:
+        """The noise where each subspace lives over the average: Σφ²r² / (σ²Σφ²), with r summed
+        within any groups. It is taken over all its functions, and over those that score."""
         if self.block.groups is not None:
             groups = np.unique(self.block.groups, return_inverse=True)[1]
             signs = np.random.default_rng(0).choice([-1.0, 1.0], (SIGN_FLIPS, groups.max() + 1))
             flipped = grid.project(self.block.X, (signs[:, groups] * self.scores).T, located=True)
             squares = np.maximum(squares, np.mean(flipped**2, axis=0))
-        local, average = np.add.reduceat([squares, information], grid.offsets()[:-1], axis=1)
-        return np.asarray(np.maximum(local / (average * self.noise + 1e-300), 1.0))
+        expected, squares = information * self.noise + 1e-300, squares + 1e-300
+        parts = [squares, sums**2 / expected, expected, sums**2 / squares + 1e-300]
+        totals = np.add.reduceat(parts, grid.offsets()[:-1], axis=1)
+        return np.asarray((totals[:2] / totals[2:]).max(axis=0, initial=1.0))
+
+    def _exact_inflation(self, index: Index, sums: Floats, gram: Floats) -> float:
+        """From the scores' whole covariance, since a few rows can move several functions at once.
+        Only a promising new term is worth this pass."""
+        covariance = self._grid([index]).gram(self.block.X, self.spread, located=True)
+        ridge = 1e-6 * np.eye(len(sums))
+        plain, robust = (
+            sums @ np.linalg.solve(m + m.max() * ridge, sums) for m in (gram, covariance)
+        )
+        return float(plain / (robust * self.noise))
 
     def likely_columns(self) -> list[int]:
         """The core's columns, the strongest first; then those that the residual's size depends on,
@@ -118,7 +144,7 @@ class Screen:
         return pairs + self._products(likely)
 
     def _products(self, likely: list[int]) -> list[Index]:
-        """The best products of a small subspace and a column's first depth, by one matrix product."""
+        """The best products of a small subspace and a first depth, from one matrix product."""
         lattice = self.lattice
         firsts: list[Index] = [((column, 1),) for column in likely]
         right = self._grid(firsts)

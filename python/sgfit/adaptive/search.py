@@ -8,6 +8,7 @@ step out of a stall, we screen widely.
 
 import copy
 from collections.abc import Iterator
+from itertools import chain
 from typing import Self
 
 import numpy as np
@@ -81,6 +82,7 @@ class Search(Growth):
         self.finished = True
         """Whether the search ended for lack of candidates rather than of room."""
         self.paused = False
+        self._partners: tuple[int, ...] = ()
         self._history: list[tuple[int, float]] = []
 
     def run(self) -> None:
@@ -113,11 +115,12 @@ class Search(Growth):
     def extend(self, block: Block) -> None:
         """Goes on with a block that begins with the rows so far, four times as many at a step."""
         while (used := len(self._rows)) < len(block):
-            self._rows = block if 6 * used > len(block) else block.take(slice(4 * used))
+            self._rows = block if 8 * used > len(block) else block.take(slice(4 * used))
             self.core = self.core.with_rows(self._rows.take(slice(used, None)))
             self._history = []
             if self.finished:
-                self._grow()
+                # A few more rows would show a wide screen nothing new.
+                self._grow(widely=len(self._rows) > 1.5 * used)
 
     def loosened(self) -> Self:
         """A copy that has gone on at lower prices."""
@@ -127,8 +130,8 @@ class Search(Growth):
         other._grow(LOOSE_ROUNDS)
         return other
 
-    def _grow(self, rounds: int = ROUNDS, until: float = np.inf) -> None:
-        stalled, partners = True, ()
+    def _grow(self, rounds: int = ROUNDS, until: float = np.inf, widely: bool = True) -> None:
+        stalled = True
         for _ in range(rounds):
             if self.monitor.expired() or not self.lattice.columns:
                 return
@@ -138,15 +141,11 @@ class Search(Growth):
                 self.paused = True
                 return
             screen, wide = self._screen(), []
-            if stalled:
+            if stalled and widely:
                 likely = screen.likely_columns()
-                partners = tuple(sorted(likely[:PARTNERS]))
+                self._partners = tuple(sorted(likely[:PARTNERS]))
                 wide = self.lattice.main_effects() + screen.interactions(likely)
-            wider = (
-                other
-                for index in self.core.subspaces
-                for other in self.lattice.widened(index, partners)
-            )
+            wider = chain(*(self.lattice.widened(s, self._partners) for s in self.core.subspaces))
             stalls = self._round(screen, [*self._steps(), *wider, *wide]) < self._stall()
             if stalled and stalls:
                 return

@@ -111,11 +111,6 @@ class MappedRows:
         return self.source.reduce(in_pieces, combine)
 
 
-def add(first: Any, second: Any) -> Any:
-    """Combines the results of tasks that return several sums."""
-    return tuple(a + b for a, b in zip(first, second, strict=True))
-
-
 def block_rows(columns: Columns, gathered: bool = False) -> int:
     """Rows in a block. The core reads a float64 array where it lies, so that is one block."""
     in_place = isinstance(columns, np.ndarray) and columns.dtype == np.float64 and not gathered
@@ -129,10 +124,9 @@ def slices(count: int, step: int) -> Iterator[slice]:
 def as_matrix(columns: Columns, rows: Ints | slice) -> Floats:
     """Some rows of the columns as aligned float64, rows by columns."""
     if isinstance(columns, np.ndarray):
-        # The core reads a column at a time, so gathered rows are laid out that way.
-        by_column = not isinstance(rows, slice) and columns.flags.c_contiguous
-        part = columns.take(rows, axis=1) if by_column else columns[:, rows]
-        return np.require(part, np.float64, "A").T
+        if isinstance(rows, slice) or not columns.flags.c_contiguous:
+            return np.require(columns[:, rows], np.float64, "A").T
+        return np.asarray(columns.take(rows, axis=1), np.float64).T  # keeps each column together
     return np.array([column[rows] for column in columns], np.float64).T
 
 

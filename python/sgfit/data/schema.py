@@ -103,8 +103,11 @@ def label_key(label: Any) -> str | None:
         return label
     if isinstance(label, Integral | np.bool_) or (isinstance(label, Real) and label % 1 == 0):
         return str(int(label))  # type: ignore[arg-type]
-    # Seven digits match a float32 label with its float64 twin.
-    return f"{float(label):.7g}" if isinstance(label, Real) else str(label)
+    if isinstance(label, Real) and abs(float(label)) < 1e38:
+        # A float32 label is written with the fewest digits, as its float64 twin was typed.
+        narrow = np.float32(float(label))
+        return str(narrow if float(narrow) == float(label) else float(label))
+    return str(label)
 
 
 def as_values(name: Hashable, column: Column) -> NDArray[Any]:
@@ -121,7 +124,8 @@ def as_values(name: Hashable, column: Column) -> NDArray[Any]:
 
 
 def _not_a_number(name: Hashable, column: Labels, row: int) -> str:
-    return f"column {name!r} should hold numbers, but row {row} has {column.labels[column.codes[row]]!r}"
+    label = column.labels[column.codes[row]]
+    return f"column {name!r} should hold numbers, but row {row} has {label!r}"
 
 
 def _as_labels(column: Column) -> Labels:

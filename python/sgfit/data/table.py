@@ -86,6 +86,11 @@ def _from_pandas(frame: Any) -> Table:
     if len(set(names)) < len(names):
         repeated = list(frame.columns[frame.columns.duplicated()])
         raise ValueError(f"X has more than one column called {repeated}; rename or drop them")
+    # For a few rows, taking the columns one by one costs more than copying them all.
+    if len(frame) <= 4096 and all(
+        isinstance(t, np.dtype) and t.kind in "fiu" for t in frame.dtypes
+    ):
+        return Table(len(frame), frame.to_numpy(np.float64).T, names)
     return Table(len(frame), [_from_pandas_series(series) for _, series in frame.items()], names)
 
 

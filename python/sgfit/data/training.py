@@ -47,7 +47,7 @@ def prepare(
 
 def read_numbers(name: str, values: Any) -> Floats:
     """A vector or a table of numbers as float64, in the same shape."""
-    dimensions = len(values.shape) if hasattr(values, "shape") else np.ndim(values)
+    dimensions = len(values.shape if hasattr(values, "shape") else np.asarray(values).shape)
     if dimensions not in (1, 2):
         raise ValueError(f"{name} should be a 1d array with one value a row, got {values!r:.60}")
     columns = [read_column(values)] if dimensions == 1 else read_table(values).columns
@@ -117,11 +117,8 @@ def _read_bounds(given: Any, schema: Schema) -> tuple[Bounds | None, ...]:
         names: Sequence[Hashable] | None = schema.names if schema.named else None
         for column, pair in given.items():
             pairs[column_number(names, count, column, "bounds")] = pair
-    elif given is not None:
-        if not np.iterable(given) or len(pairs := list(given)) != count:
-            raise ValueError(
-                f"bounds needs a (low, high) pair for each of {count} columns: {given}"
-            )
+    elif given is not None and (not np.iterable(given) or len(pairs := list(given)) != count):
+        raise ValueError(f"bounds needs a (low, high) pair for each of {count} columns: {given}")
     checked: list[Bounds | None] = []
     for feature, pair in zip(schema.features, pairs, strict=True):
         if pair is None:

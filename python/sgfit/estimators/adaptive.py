@@ -168,8 +168,8 @@ class SparseGridRegressor(RegressorMixin, ModelEstimator):  # type: ignore[misc]
     def search_path_(self) -> list[SearchStep]:
         named = self._model.named
         return [
-            SearchStep(action, named(term_of(index)), tuple(depth for _, depth in index), *rest)
-            for action, index, *rest in self._model.diagnostics.path
+            SearchStep(action, named(term_of(index)), tuple(d for _, d in index), gain, rows, error)
+            for action, index, gain, rows, error in self._model.diagnostics.path
         ]
 
 
