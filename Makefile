@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export PYO3_PYTHON := $(CURDIR)/$(BIN)/python
 
-.PHONY: demo test lint bench build
+.PHONY: demo test lint bench bohn build
 
 demo: .venv/demo.installed build
 	$(BIN)/python docs/demo.py
@@ -23,6 +23,9 @@ lint: .venv/test.installed build
 # For example: make bench ARGS="fixed --sgpp .venv-sgpp/bin/python"
 bench: .venv/bench.installed build
 	$(BIN)/python -m benches $(ARGS)
+
+bohn: .venv/bench.installed build
+	$(BIN)/python docs/figures/bohn.py docs/figures
 
 build: .venv/demo.installed
 	VIRTUAL_ENV=$(CURDIR)/.venv $(BIN)/maturin develop --release --locked

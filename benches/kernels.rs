@@ -23,7 +23,8 @@ fn scattered(dim: usize) -> Array2<f64> {
 
 fn grid(dim: usize, rule: sgfit::Result<Rule>) -> Grid {
     let chain = Chain::Dyadic(Dyadic::new(Basis::Normalized, 0.0, 1.0).unwrap());
-    Grid::from_rule(vec![Arc::new(Axis::new(chain)); dim].into(), rule.unwrap()).unwrap()
+    let axis = Arc::new(Axis::new(chain));
+    Grid::from_rule(vec![axis; dim].into(), rule.unwrap()).unwrap()
 }
 
 fn on_grids(c: &mut Criterion) {

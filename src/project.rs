@@ -59,6 +59,9 @@ pub fn project(grid: &Grid, points: Points, loads: &[Load], workers: Workers) ->
     points.check(&grid.axes)?;
     loads.iter().try_for_each(|load| load.check(points.rows()))?;
     crate::matrix::ENTRIES.check(loads.len() as f64 * grid.size() as f64)?;
+    if loads.is_empty() {
+        return Ok(vec![]);
+    }
     let rows = points.rows() as f64;
     let (mut nodal, mut dense) = (vec![], vec![]);
     for tensor in cover_for_rows(&grid.axes, grid.subspaces(), points.rows()) {

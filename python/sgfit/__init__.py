@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from sgfit import theory
     from sgfit.estimators.adaptive import OutlierWarning, SparseGridRegressor
     from sgfit.estimators.fixed import FixedGridRegressor
     from sgfit.grid import Grid, NormalEquations
@@ -16,6 +17,7 @@ __all__ = [
     "NormalEquations",
     "OutlierWarning",
     "SparseGridRegressor",
+    "theory",
 ]
 
 # scikit-learn and SciPy take a second to import, so each name is loaded when it is first used.
@@ -30,6 +32,8 @@ _MODULES = {
 
 
 def __getattr__(name: str) -> Any:
+    if name == "theory":
+        return import_module("sgfit.theory")
     if name not in _MODULES:
         raise AttributeError(f"module 'sgfit' has no attribute {name!r}")
     return getattr(import_module(_MODULES[name]), name)

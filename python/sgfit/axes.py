@@ -57,3 +57,16 @@ def _distribution(column: Floats, weight: Floats | None) -> tuple[Floats, Floats
 def dyadic_axes(basis: str, bounds: list[Bounds]) -> _core.Axes:
     shared = {pair: _core.Axis.dyadic(basis, *pair) for pair in set(bounds)}
     return _core.Axes([shared[pair] for pair in bounds])
+
+
+def knots_of(axis: _core.Axis, depth: int) -> Floats:
+    """The values between which every function up to a depth is linear in its column."""
+    kind, arguments = axis.state()
+    if kind == "dyadic":
+        return np.linspace(arguments[1], arguments[2], sum(axis.sizes[: depth + 1]))
+    # The compressed tails bend a function at the finest knots, whatever its depth.
+    knots, coordinates, births = map(np.array, arguments[:3])
+    slopes = np.diff(coordinates) / np.diff(knots)
+    needed = births[: len(knots)] <= depth
+    needed[1:-1] |= np.abs(np.diff(slopes)) > 1e-9 * slopes[1:]
+    return np.asarray(knots[needed])

@@ -13,7 +13,7 @@ from sgfit.data.training import read_numbers
 from sgfit.index_set import IndexSet
 from sgfit.parameters import whole_number
 from sgfit.threads import core_threads
-from sgfit.types import Floats
+from sgfit.types import Floats, Sparse
 
 Basis = Literal["prewavelet", "normalized", "hat"]
 
@@ -36,7 +36,7 @@ class NormalEquations:
     """
 
     grid: "Grid"
-    gram: "csr_array[np.float64]"
+    gram: Sparse
     rhs: Floats
     n: int
 
@@ -121,17 +121,17 @@ class Grid:
         """The grid point of each function, of shape (size, dim)."""
         return self.core.points()
 
-    def design_matrix(self, T: Any) -> "csr_array[np.float64]":
+    def design_matrix(self, T: Any) -> Sparse:
         """Φ, of shape (n, size): every function at the points `T`, of shape (n, dim)."""
         with core_threads(None):
             points = self.check_points(T)
             return csr_array(self.core.design(points), shape=(len(points), self.size))
 
-    def mass_matrix(self) -> "csr_array[np.float64]":
+    def mass_matrix(self) -> Sparse:
         """The functions' inner products in L2 of the unit cube, of shape (size, size)."""
         return csr_array(self.core.mass(), shape=(self.size, self.size))
 
-    def gram_matrix(self, T: Any) -> "csr_array[np.float64]":
+    def gram_matrix(self, T: Any) -> Sparse:
         """ΦᵀΦ / n, of shape (size, size). Φ is never formed."""
         with core_threads(None):
             points = self.check_points(T)
@@ -180,6 +180,12 @@ class Grid:
 
     def __repr__(self) -> str:
         return f"<Grid of {self.size:,} {self.basis} functions in {self.dim:,} dimensions>"
+
+
+def check_grid(grid: object) -> Grid:
+    if not isinstance(grid, Grid):
+        raise ValueError(f"grid must be a Grid, got {grid!r:.60}")
+    return grid
 
 
 def _unit_axes(basis: Basis, dim: int) -> _core.Axes:

@@ -9,6 +9,7 @@
   evaluation and its transpose, so no matrix is held.
 """
 
+import operator
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -20,7 +21,7 @@ from scipy.sparse.linalg import LinearOperator, cg
 from sgfit import _core
 from sgfit.data.rows import Block, MappedRows, Rows
 from sgfit.threads import factoring_threads
-from sgfit.types import Floats
+from sgfit.types import Floats, Sparse
 
 DENSE = 4096
 """The most unknowns for Cholesky. Beyond it one factorization outlasts a user's Ctrl-C."""
@@ -69,7 +70,7 @@ class Problem:
         def sums(block: Block) -> Floats:
             return np.vstack([self.grid.gram(block.X, block.weight), self._project(block)])
 
-        total = self.rows.reduce(sums, np.add)
+        total = self.rows.reduce(sums, operator.add)
         return total[: self.grid.size], total[self.grid.size :].T
 
     def _project(self, block: Block, squared: Floats | None = None) -> Floats:
@@ -82,7 +83,7 @@ class Problem:
         def sums(block: Block) -> Floats:
             return self._project(block, block.weights)
 
-        total = self.rows.reduce(sums, np.add)
+        total = self.rows.reduce(sums, operator.add)
         return total[-1], total[:-1].T
 
     def product(self, coefficients: Floats) -> Floats:
@@ -95,7 +96,7 @@ class Problem:
         def sums(block: Block) -> Floats:
             return np.asarray(self.grid.project(block.X, block.y, block.weight)[0])
 
-        return MappedRows(self.rows, evaluated).reduce(sums, np.add)
+        return MappedRows(self.rows, evaluated).reduce(sums, operator.add)
 
 
 def solve(problem: Problem, penalty: Floats, tolerance: float = 1e-12) -> Solution:
@@ -110,6 +111,18 @@ def solve(problem: Problem, penalty: Floats, tolerance: float = 1e-12) -> Soluti
         solution = Solution(cholesky(gram, penalty, count)(rhs), "cholesky")
     solution.coefficients[0] += problem.centres
     return solution
+
+
+def solve_equations(gram: Sparse, rhs: Floats, rows: int) -> Floats:
+    """For a system that is already assembled."""
+    size = len(rhs)
+    if size > 4 * DENSE:
+        raise ValueError(
+            f"the system has {size:,} unknowns, and the limit is {4 * DENSE:,}; use fit"
+        )
+    if rows < size:
+        raise NotUniqueError(rows, size)
+    return cholesky(gram.toarray(), np.zeros(size), rows)(rhs)
 
 
 def _iterating_is_cheaper(problem: Problem) -> bool:

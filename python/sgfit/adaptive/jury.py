@@ -12,7 +12,7 @@ SIGNIFICANT = 2.5
 """Standard errors by which a richer model must beat a plainer one."""
 SIGNIFICANT_IF_SMALL = 2.0
 """The same for a small table, where real gains seldom reach more."""
-NOTICEABLE = 0.002
+NOTICEABLE = 0.008
 """The share of the squared error that it must also save."""
 LEAST_SHARE = 0.05
 """A model with less of a blend is not worth its size."""

@@ -28,8 +28,9 @@ MAIN_ROUNDS, ROUNDS, LOOSE_ROUNDS = 7, 40, 8
 SMALL, CHEAP, FULL = 64, 200, 1000
 """Sizes of a core: one that the detail stage does best from, one whose rounds cost next to nothing,
 and one whose factorizations outweigh all else."""
-STALL, STALL_BY_SIZE = 0.002, 0.015
-"""A round stalls if it gains less for each row (0.2% of the error) or for each function."""
+STALL = 0.002
+"""A round stalls if it gains less for each row (0.2% of the error), or for each unit of size^1.5,
+which is how the cost of a round grows."""
 DOUBLING = 0.05
 """The share of the error that doubling a core must save, once it is no longer cheap."""
 PARTNERS = 20
@@ -154,7 +155,7 @@ class Search(Growth):
 
     def _stall(self) -> float:
         """The gain below which a round is a stall."""
-        return max(STALL * len(self._rows), STALL_BY_SIZE * self.core.size, 2.0)
+        return max(STALL * max(len(self._rows), self.core.size**1.5), 2.0)
 
     def _outgrown(self) -> bool:
         """Whether the core is full, or so large that doubling it is no longer worth its cost."""

@@ -38,7 +38,7 @@ def prepare(
         if size == 0:
             raise ValueError(f"X has 0 {unit}(s) (shape={shape}) while a minimum of 1 is required.")
     _check_length("y", len(y), table.rows)
-    weight = _read_weights(sample_weight, table.rows)
+    weight = read_weights(sample_weight, table.rows)
     schema = Schema.infer(table, weight, _read_categorical(categorical, table))
     limits = _read_bounds(bounds, schema)
     rows = ArrayRows(schema.encode(table), y, weight, _read_groups(groups, table.rows))
@@ -47,9 +47,12 @@ def prepare(
 
 def read_numbers(name: str, values: Any) -> Floats:
     """A vector or a table of numbers as float64, in the same shape."""
-    dimensions = len(values.shape if hasattr(values, "shape") else np.asarray(values).shape)
+    shape = values.shape if hasattr(values, "shape") else np.asarray(values).shape
+    dimensions = len(shape)
     if dimensions not in (1, 2):
         raise ValueError(f"{name} should be a 1d array with one value a row, got {values!r:.60}")
+    if dimensions == 2 and not shape[1]:
+        raise ValueError(f"{name} has no columns")
     columns = [read_column(values)] if dimensions == 1 else read_table(values).columns
     if not isinstance(columns, np.ndarray):
         parts = [as_values(name, column) for column in columns]
@@ -66,7 +69,7 @@ def _check_length(name: str, length: int, rows: int) -> None:
         raise ValueError(f"X has {rows:,} rows, but {name} has {length:,}")
 
 
-def _read_weights(sample_weight: Any, rows: int) -> Floats | None:
+def read_weights(sample_weight: Any, rows: int) -> Floats | None:
     """Weights whose greatest is 1, or None if all are equal."""
     if sample_weight is None:
         return None

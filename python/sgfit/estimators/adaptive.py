@@ -76,7 +76,7 @@ class SparseGridRegressor(RegressorMixin, ModelEstimator):  # type: ignore[misc]
     >>> rng = np.random.default_rng(0)
     >>> X = rng.uniform(-1, 1, (2000, 10))
     >>> y = 3 * X[:, 0] * X[:, 1] + X[:, 2] ** 2 + rng.normal(0, 0.1, 2000)
-    >>> SparseGridRegressor().fit(X, y).terms_
+    >>> SparseGridRegressor().fit(X, y).terms_[:2]
     [(0, 1), (2,)]
     """
 

@@ -1,5 +1,6 @@
 """`FixedGridRegressor`."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -7,14 +8,19 @@ from sklearn.base import RegressorMixin
 
 from sgfit import _core
 from sgfit.axes import axes_from_data, dyadic_axes, sample_of
-from sgfit.data.training import Training, prepare
+from sgfit.data.rows import ArrayRows
+from sgfit.data.schema import Feature, Schema
+from sgfit.data.survey import survey
+from sgfit.data.training import Training, prepare, read_weights
 from sgfit.estimators.base import ModelEstimator
 from sgfit.expansion import Expansion
 from sgfit.fixed import choose_alpha, choose_grid, fit_grid
-from sgfit.grid import Grid
+from sgfit.grid import Grid, NormalEquations, check_grid
 from sgfit.index_set import IndexSet
 from sgfit.model import Link, Model
 from sgfit.parameters import real_number
+from sgfit.solver import solve_equations
+from sgfit.theory.certificate import Certificate, certify_rows
 from sgfit.threads import fitting_threads
 from sgfit.types import Bounds, Floats
 
@@ -79,10 +85,7 @@ class FixedGridRegressor(RegressorMixin, ModelEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fits `y`, of shape (n,) or (n, n_outputs); all outputs share one Gram matrix."""
-        if not isinstance(self.grid, Grid | None):
-            raise ValueError(f"grid must be a Grid or None, got {self.grid!r:.60}")
-        alpha = None if self.alpha is None else real_number("alpha", self.alpha, zero=True)
-        link = Link(None if self.truncate is None else real_number("truncate", self.truncate))
+        alpha, link = self._checked()
         targets = self._read_targets(y)
         with fitting_threads(self.n_jobs):
             columns = targets[:, None] if targets.ndim == 1 else targets
@@ -91,11 +94,60 @@ class FixedGridRegressor(RegressorMixin, ModelEstimator):  # type: ignore[misc]
             centres = (training.survey.targets.low + training.survey.targets.high) / 2
             solution = fit_grid(training.rows, grid, alpha, centres)
             expansion = Expansion.from_coefficients(grid, solution.coefficients)
-        self.model_ = Model(training.schema, expansion, link)
-        self.alpha_, self.n_iter_ = alpha, max(solution.steps, 1)
+        model = Model(training.schema, expansion, link)
+        return self._keep(model, grid, alpha, max(solution.steps, 1), targets.ndim == 1)
+
+    def fit_equations(self, equations: NormalEquations) -> Self:
+        """Solves normal equations on the unit cube, such as those pooled from many batches.
+
+        The estimator must have the equations' grid, ``alpha=0`` and no other bounds.
+        """
+        alpha, link = self._checked()
+        grid = equations.grid
+        unit = self.bounds is None or np.array_equal(self.bounds, [(0, 1)] * grid.dim)
+        if self.grid != grid or alpha != 0 or not unit:
+            raise ValueError(f"these equations need grid={grid}, alpha=0 and the unit cube")
+        with fitting_threads(self.n_jobs):
+            coefficients = solve_equations(
+                equations.gram, equations.rhs.reshape(grid.size, -1), equations.n
+            )
+            expansion = Expansion.from_coefficients(grid.core, coefficients)
+        schema = Schema(tuple(map(Feature, range(grid.dim))), named=False)
+        return self._keep(
+            Model(schema, expansion, link), grid.core, 0.0, 1, equations.rhs.ndim == 1
+        )
+
+    def _checked(self) -> tuple[float | None, Link]:
+        if self.grid is not None:
+            check_grid(self.grid)
+        alpha = None if self.alpha is None else real_number("alpha", self.alpha, zero=True)
+        return alpha, Link(
+            None if self.truncate is None else real_number("truncate", self.truncate)
+        )
+
+    def _keep(self, model: Model, grid: _core.Grid, alpha: float, steps: int, one: bool) -> Self:
+        self.model_, self.alpha_, self.n_iter_, self._one_target = model, alpha, steps, one
         self._grid = grid if self.grid is None else self.grid.core
-        self._one_target = targets.ndim == 1
         return self
+
+    def certify(self, X: Any, sample_weight: Any = None) -> Certificate:
+        """What the rows `X`, usually those of training, show about stability on the fitted grid.
+
+        See `sgfit.theory.certify`. The model keeps no rows, so they are passed again.
+        """
+        model, table = self._model, self._read_new(X)
+        if not table.rows:
+            raise ValueError("X has no rows")
+        weight = read_weights(sample_weight, table.rows)
+        rows = ArrayRows(model.schema.encode(table), np.zeros((table.rows, 1)), weight)
+        axes = model.expansion.axes
+        states = [axes[column].state() for column in range(len(axes))]
+        box = [state[1:] if kind == "dyadic" else None for kind, state in states]
+        measure = "the uniform measure on its bounds" if all(box) else "independent columns"
+        with fitting_threads(self.n_jobs):
+            survey(rows, model.schema.names, box)
+            certificate = certify_rows(self._grid.on(axes), rows, measure)
+        return replace(certificate, penalised=self.alpha_ > 0)
 
     def _choose(self, training: Training, alpha: float | None) -> tuple[_core.Grid, float]:
         count = len(training.rows)
