@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export PYO3_PYTHON := $(CURDIR)/$(BIN)/python
 
-.PHONY: demo test lint bench bohn build
+.PHONY: demo test lint bench bohn hegland build
 
 demo: .venv/demo.installed build
 	$(BIN)/python docs/demo.py
@@ -24,8 +24,8 @@ lint: .venv/test.installed build
 bench: .venv/bench.installed build
 	$(BIN)/python -m benches $(ARGS)
 
-bohn: .venv/bench.installed build
-	$(BIN)/python docs/figures/bohn.py docs/figures
+bohn hegland: .venv/bench.installed build
+	$(BIN)/python docs/figures/$@.py docs/figures
 
 build: .venv/demo.installed
 	VIRTUAL_ENV=$(CURDIR)/.venv $(BIN)/maturin develop --release --locked

@@ -89,6 +89,46 @@ impl Table {
         }
     }
 
+    /// The integrals, along one column, against the nodal functions of a depth up to its own.
+    fn tested(mut self, axes: &Axes, column: usize, depth: usize) -> Self {
+        let (axis, inner) = (&axes[column], nodes_after(axes, &self.index, column));
+        let own = depth_in(&self.index, column);
+        let mut apply = |from: usize, to: usize, entries: Vec<(usize, usize, f64)>| {
+            let mut values = vec![0.0; self.values.len() / from * to];
+            for (slab, out) in self.values.chunks(from * inner).zip(values.chunks_mut(to * inner)) {
+                for &(row, node, value) in entries.iter().filter(|entry| entry.2 != 0.0) {
+                    add_scaled(&mut out[row * inner..][..inner], value, &slab[node * inner..]);
+                }
+            }
+            self.values = values;
+        };
+        let mass = axis.level(own).mass.iter().enumerate().flat_map(|(k, &m)| {
+            [(k / 2, k.div_ceil(2), m), (k.div_ceil(2), k / 2, m * (k % 2) as f64)]
+        });
+        apply(axis.nodes(own), axis.nodes(own), mass.collect());
+        for d in (depth + 1..=own).rev() {
+            let shares = axis.level(d).parents.iter().enumerate().flat_map(|(node, p)| {
+                [(*p as usize, node, 1.0 - p.fract()), (*p as usize + 1, node, p.fract())]
+            });
+            apply(axis.nodes(d), axis.nodes(d - 1), shares.collect());
+        }
+        self.index.iter_mut().filter(|factor| factor.0 == column).for_each(|f| f.1 = depth);
+        self
+    }
+
+    /// The mean product of two tables, for each output. Each column is integrated by the finer one.
+    fn inner(&self, other: &Table, axes: &Axes, outputs: usize) -> Vec<f64> {
+        let mut pair = [self.clone(), other.clone()];
+        for (column, _) in crate::index_set::join(&self.index, &other.index) {
+            pair.sort_by_key(|table| depth_in(&table.index, column));
+            let [coarse, fine] = pair;
+            let depth = depth_in(&coarse.index, column);
+            pair = [coarse, fine.tested(axes, column, depth)];
+        }
+        let [a, b] = pair.each_ref().map(|table| table.values.chunks(table.values.len() / outputs));
+        a.zip(b).map(|(a, b)| dot(a, b)).collect()
+    }
+
     fn add(&mut self, other: &Table) {
         add_scaled(&mut self.values, 1.0, &other.values);
     }
@@ -144,6 +184,21 @@ impl Expansion {
             }));
         }
         Self::new(axes.clone(), outputs, merged(axes, tables, workers)?)
+    }
+
+    /// The mean of each output's square, under the product of the axes' measures.
+    pub fn mean_squares(&self, workers: Workers) -> Result<Vec<f64>> {
+        let tables = self.tables();
+        let pairs = (0..tables.len()).flat_map(|a| (0..=a).map(move |b| (a, b)));
+        let parts = workers.map(pairs, |(a, b)| {
+            Ok((
+                if a == b { 1.0 } else { 2.0 },
+                tables[a].inner(&tables[b], self.axes(), self.outputs()),
+            ))
+        })?;
+        let mut sums = vec![0.0; self.outputs()];
+        parts.iter().for_each(|(count, part)| add_scaled(&mut sums, *count, part));
+        Ok(sums)
     }
 
     /// The pure terms by their columns: each averages to zero along each of them.

@@ -138,7 +138,7 @@ fn total_depth(index: &[(usize, usize)]) -> usize {
 }
 
 impl IndexSet {
-    fn sorted(dim: usize, mut indices: Vec<Index>) -> Self {
+    pub(crate) fn sorted(dim: usize, mut indices: Vec<Index>) -> Self {
         indices.sort_unstable_by(|a, b| (total_depth(a), a).cmp(&(total_depth(b), b)));
         Self { dim, indices }
     }

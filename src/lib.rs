@@ -19,6 +19,7 @@ pub mod gram;
 mod grid;
 pub mod index_set;
 mod kernel;
+mod lattice;
 pub mod matrix;
 mod panel;
 pub mod project;

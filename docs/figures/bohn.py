@@ -91,8 +91,8 @@ def sum_of_squares() -> plt.Figure:
         t, (Grid.full(1, 4).design_matrix(t[:, None])[:, 9:] ** 2).sum(axis=1), label="$S_4(t)$"
     )
     ax.axhline(theory.subspace_bound([4]), color="black", linestyle=":", label="Lemma 1")
-    ax.set(xlabel="$t$", ylim=(0, 25))
-    ax.legend(loc="lower right", ncols=2)
+    ax.set(xlabel="$t$", ylim=(0, 29))
+    ax.legend(loc="upper center", ncols=2)
     return figure
 
 
@@ -177,7 +177,7 @@ def oversampling() -> plt.Figure:
 def main(folder: Path) -> None:
     print("| Slope of log error | Fitted | Proved |\n| --- | --- | --- |")
     for draw in (basis_functions, grids, sum_of_squares, error_decay, coupling, oversampling):
-        draw().savefig(folder / f"bohn_{draw.__name__}.png", dpi=90)
+        draw().savefig(folder / f"bohn_{draw.__name__}.png", dpi=90, bbox_inches="tight")
 
 
 if __name__ == "__main__":

@@ -4,39 +4,45 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from sgfit import theory
-    from sgfit.estimators.adaptive import OutlierWarning, SparseGridRegressor
-    from sgfit.estimators.fixed import FixedGridRegressor
-    from sgfit.grid import Grid, NormalEquations
-    from sgfit.index_set import IndexSet
-
-__all__ = [
-    "FixedGridRegressor",
-    "Grid",
-    "IndexSet",
-    "NormalEquations",
-    "OutlierWarning",
-    "SparseGridRegressor",
-    "theory",
-]
+    from sgfit import theory as theory
+    from sgfit.data.kinds import Knots as Knots
+    from sgfit.data.kinds import Steps as Steps
+    from sgfit.data.kinds import Taxonomy as Taxonomy
+    from sgfit.estimators.adaptive import OutlierWarning as OutlierWarning
+    from sgfit.estimators.adaptive import SparseGridRegressor as SparseGridRegressor
+    from sgfit.estimators.fixed import FixedGridRegressor as FixedGridRegressor
+    from sgfit.grid import Grid as Grid
+    from sgfit.grid import NormalEquations as NormalEquations
+    from sgfit.index_set import IndexSet as IndexSet
+    from sgfit.interpolation.interface import EvaluationError as EvaluationError
+    from sgfit.interpolation.interface import EvaluationInterrupt as EvaluationInterrupt
+    from sgfit.interpolation.interface import Interpolant as Interpolant
+    from sgfit.interpolation.interface import interpolate as interpolate
 
 # scikit-learn and SciPy take a second to import, so each name is loaded when it is first used.
-_MODULES = {
-    "FixedGridRegressor": "sgfit.estimators.fixed",
-    "Grid": "sgfit.grid",
-    "IndexSet": "sgfit.index_set",
-    "NormalEquations": "sgfit.grid",
-    "OutlierWarning": "sgfit.estimators.adaptive",
-    "SparseGridRegressor": "sgfit.estimators.adaptive",
+_NAMES = {
+    "data.kinds": ["Knots", "Steps", "Taxonomy"],
+    "estimators.adaptive": ["OutlierWarning", "SparseGridRegressor"],
+    "estimators.fixed": ["FixedGridRegressor"],
+    "grid": ["Grid", "NormalEquations"],
+    "index_set": ["IndexSet"],
+    "interpolation.interface": [
+        "EvaluationError",
+        "EvaluationInterrupt",
+        "Interpolant",
+        "interpolate",
+    ],
+    "theory": ["theory"],
 }
+_MODULES = {name: module for module, names in _NAMES.items() for name in names}
+__all__ = sorted(_MODULES)
 
 
 def __getattr__(name: str) -> Any:
-    if name == "theory":
-        return import_module("sgfit.theory")
     if name not in _MODULES:
         raise AttributeError(f"module 'sgfit' has no attribute {name!r}")
-    return getattr(import_module(_MODULES[name]), name)
+    module = import_module(f"sgfit.{_MODULES[name]}")
+    return module if name == _MODULES[name] else getattr(module, name)
 
 
 def __dir__() -> list[str]:

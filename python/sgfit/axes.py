@@ -1,14 +1,20 @@
 """Makes each column's axis from the training data."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from sgfit import _core
+from sgfit.data.kinds import AxisKind, Knots, Steps, Taxonomy
 from sgfit.data.rows import Block
+from sgfit.data.schema import Feature
+from sgfit.data.table import read_column
 from sgfit.data.training import Training
 from sgfit.types import Bounds, Floats
 
 DEEPEST = 11
 """Up to 1,025 knots a column."""
+MOST_KNOTS = 4096
 FLAT_CATEGORIES = 16
 """Categories at depth 1. The rarer ones follow at later depths."""
 SAMPLE_VALUES = 1 << 24
@@ -28,9 +34,9 @@ def axes_from_data(training: Training, sample: Block) -> _core.Axes:
     share = sample.total_weight / len(training.rows)
     axes = []
     for column, feature in enumerate(training.schema.features):
-        if feature.kind == "category":
-            frequencies = np.array(feature.frequencies or [1.0])
-            axes.append(_core.Axis.categorical(frequencies, FLAT_CATEGORIES))
+        kind, bounds = training.kinds.get(column), training.bounds[column]
+        if feature.kind == "category" or isinstance(kind, Taxonomy):
+            axes.append(_categorical(feature, kind))
             continue
         values, weights, missing = _distribution(sample.X[:, column], sample.weight)
         low, high = ranges.low[column], ranges.high[column]
@@ -39,8 +45,54 @@ def axes_from_data(training: Training, sample: Block) -> _core.Axes:
         if low <= high and high > values[-1]:
             values, weights = np.r_[values, high], np.r_[weights, share]
         missing = missing or share * ranges.missing[column]
-        axes.append(_core.Axis.linear(values, weights, missing, training.bounds[column], DEEPEST))
+        if kind is None or len(values) < 2:
+            axes.append(_core.Axis.linear(values, weights, missing, bounds, DEEPEST))
+        else:
+            knots = _chosen_knots(feature, kind, values, weights, bounds or (low, high))
+            axes.append(
+                _core.Axis.on_knots(values, weights, missing, knots, int(isinstance(kind, Knots)))
+            )
     return _core.Axes(axes)
+
+
+def _categorical(feature: Feature, kind: AxisKind | None) -> _core.Axis:
+    frequencies = np.array(feature.frequencies or [1.0])
+    if kind is None:
+        return _core.Axis.categorical(frequencies, FLAT_CATEGORIES)
+    if not isinstance(kind, Taxonomy):
+        raise ValueError(
+            f"column {feature.name!r} holds categories, so its axis can only be a Taxonomy"
+        )
+    # A category is born at the first rank in which it differs from the one before it.
+    ranks = [list(map(str.__eq__, *pair)).index(False) for pair in pairwise(kind.paths(feature))]
+    births = [0, *(np.unique(ranks, return_inverse=True)[1] + 1).tolist()]
+    return _core.Axis.nested(
+        [], [], births, np.kron(frequencies / frequencies.sum(), [1, 0])[:-1].tolist()
+    )
+
+
+def _chosen_knots(
+    feature: Feature, kind: Steps | Knots, values: Floats, weights: Floats, ends: Bounds
+) -> list[float]:
+    given = kind.values if isinstance(kind, Knots) else kind.edges
+    if given is None:
+        quantiles = np.linspace(0, weights.sum(), 2 ** (DEEPEST - 1), endpoint=False)
+        last = (
+            np.arange(len(values))
+            if len(values) <= len(quantiles)
+            else weights.cumsum().searchsorted(quantiles[1:])
+        )
+        last = last[last < len(values) - 1]
+        knots = (values[last] + values[last + 1]) / 2
+    else:
+        knots = feature.encode(read_column(given)).astype(np.float64)
+    if knots.ndim != 1 or not np.isfinite(knots).all() or len(knots) > MOST_KNOTS:
+        raise ValueError(
+            f"the axis of column {feature.name!r} needs up to {MOST_KNOTS:,} finite values"
+        )
+    if isinstance(kind, Steps):
+        return sorted({ends[0], *knots[(ends[0] < knots) & (knots <= ends[1])]})
+    return sorted({*knots, min([ends[0], *knots]), max([ends[1], *knots])})
 
 
 def _distribution(column: Floats, weight: Floats | None) -> tuple[Floats, Floats, float]:
@@ -57,16 +109,3 @@ def _distribution(column: Floats, weight: Floats | None) -> tuple[Floats, Floats
 def dyadic_axes(basis: str, bounds: list[Bounds]) -> _core.Axes:
     shared = {pair: _core.Axis.dyadic(basis, *pair) for pair in set(bounds)}
     return _core.Axes([shared[pair] for pair in bounds])
-
-
-def knots_of(axis: _core.Axis, depth: int) -> Floats:
-    """The values between which every function up to a depth is linear in its column."""
-    kind, arguments = axis.state()
-    if kind == "dyadic":
-        return np.linspace(arguments[1], arguments[2], sum(axis.sizes[: depth + 1]))
-    # The compressed tails bend a function at the finest knots, whatever its depth.
-    knots, coordinates, births = map(np.array, arguments[:3])
-    slopes = np.diff(coordinates) / np.diff(knots)
-    needed = births[: len(knots)] <= depth
-    needed[1:-1] |= np.abs(np.diff(slopes)) > 1e-9 * slopes[1:]
-    return np.asarray(knots[needed])

@@ -1,6 +1,7 @@
 """A function on some axes, as a sum of nodal tables."""
 
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -16,6 +17,9 @@ class Expansion:
 
     def __init__(self, core: _core.Expansion) -> None:
         self.core = core
+
+    def __reduce__(self) -> tuple[type["Expansion"], tuple[_core.Expansion]]:
+        return Expansion, (self.core,)
 
     @classmethod
     def from_coefficients(cls, grid: _core.Grid, coefficients: Floats) -> "Expansion":
@@ -50,6 +54,79 @@ class Expansion:
     def tables(self) -> list[tuple[Index, Floats]]:
         return [(tuple(index), values) for index, values in self.core.tables()]
 
+    @cached_property
+    def _coefficients(self) -> dict[Index, Floats]:
+        """Of each subspace that the tables can hold: functions by outputs."""
+        indices = _core.IndexSet(len(self.axes), self.core.indices()).indices()
+        grid = _core.Grid(self.axes, indices)
+        parts = np.split(grid.hierarchize(self.core).T, grid.offsets()[1:-1])
+        return dict(zip(map(tuple, indices), parts, strict=True))
+
+    def index_set(self) -> _core.IndexSet:
+        """The downset of the subspaces in which the function is more than rounding."""
+        sizes = {index: np.abs(part).max() for index, part in self._coefficients.items()}
+        least = 1e-13 * max(sizes.values())
+        return _core.IndexSet(len(self.axes), [index for index in sizes if sizes[index] > least])
+
+    def mean(self) -> Floats:
+        """Of each output, under the product of the axes' measures."""
+        total = np.zeros(self.outputs)
+        for index, table in self.tables():
+            for column, depth in reversed(index):
+                table = table @ self.axes[column].weights(depth)
+            total += table
+        return total
+
+    def variances(self) -> dict[Term, Floats]:
+        """Of each term and output, under the same measure."""
+        return {term: np.array(f.core.mean_squares()) for term, f in self.terms().items() if term}
+
+    def project(self, index_set: _core.IndexSet) -> "Expansion":
+        """Hegland's P_I: the part in some subspaces, in the axes' own bases."""
+        if index_set.dim != len(self.axes):
+            raise ValueError(f"the index set has {index_set.dim} dimensions, not {len(self.axes)}")
+        kept = [index for index in map(tuple, index_set.indices()) if index in self._coefficients]
+        stacked = np.vstack([self._coefficients[index] for index in kept])
+        return self.from_coefficients(_core.Grid(self.axes, kept), stacked)
+
+    def gradient(self, X: Floats) -> Floats:
+        """Rows by columns by outputs. Between two knots the function is linear in each column, so
+        a difference across them is exact. On a knot it is taken to the right, if it can be."""
+        slopes, moved = np.zeros((*X.shape, self.outputs)), np.array(X, order="F")
+        for column, depth in enumerate(finest_depths(X.shape[1], self.core.indices())):
+            axis, x = self.axes[column], X[:, column]
+            if not depth or not axis.degree or len(knots := knots_of(axis, depth)) < 2:
+                continue
+            cells = np.clip(np.searchsorted(knots, x, "right") - 1, 0, len(knots) - 2)
+            part, ends = self.core.having(column), []
+            for side in (0, 1):
+                moved[:, column] = knots[cells + side]
+                ends.append(part.evaluate(moved))
+            moved[:, column] = x
+            inside = (knots[0] <= x) & (x <= knots[-1])
+            slopes[:, column] = (ends[1] - ends[0]) * (inside / np.diff(knots)[cells])[:, None]
+        return slopes
+
     def evaluate(self, X: Floats, located: bool = False) -> Floats:
         """The values at some points, rows by outputs."""
         return self.core.evaluate(X, located)
+
+
+def knots_of(axis: _core.Axis, depth: int) -> Floats:
+    """The values between which every function up to a depth is linear in its column."""
+    kind, arguments = axis.state()
+    if kind == "dyadic":
+        return np.linspace(arguments[1], arguments[2], sum(axis.sizes[: depth + 1]))
+    # The compressed tails bend a function at the finest knots, whatever its depth.
+    knots, coordinates, births = map(np.array, arguments[:3])
+    slopes = np.diff(coordinates) / np.diff(knots)
+    needed = births[: len(knots)] <= depth
+    needed[1:-1] |= np.abs(np.diff(slopes)) > 1e-9 * slopes[1:]
+    return np.asarray(knots[needed])
+
+
+def finest_depths(dim: int, subspaces: Iterable[Sequence[tuple[int, int]]]) -> list[int]:
+    depths = [0] * dim
+    for column, depth in (factor for index in subspaces for factor in index):
+        depths[column] = max(depths[column], depth)
+    return depths

@@ -1,7 +1,7 @@
 """Dyadic grids on the unit cube, and their matrices."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -10,7 +10,7 @@ from sgfit import _core
 from sgfit.axes import dyadic_axes
 from sgfit.data.survey import Ranges
 from sgfit.data.training import read_numbers
-from sgfit.index_set import IndexSet
+from sgfit.index_set import IndexSet, check_index_set
 from sgfit.parameters import whole_number
 from sgfit.threads import core_threads
 from sgfit.types import Floats, Sparse
@@ -74,8 +74,7 @@ class Grid:
     """
 
     def __init__(self, index_set: IndexSet, basis: Basis = "prewavelet") -> None:
-        if not isinstance(index_set, IndexSet):
-            raise ValueError(f"a grid needs an IndexSet, got {index_set!r:.60}")
+        check_index_set(index_set)
         self.basis = basis
         self.core = _core.Grid(_unit_axes(basis, index_set.dim), index_set.core.indices())
 
@@ -189,4 +188,6 @@ def check_grid(grid: object) -> Grid:
 
 
 def _unit_axes(basis: Basis, dim: int) -> _core.Axes:
-    return dyadic_axes(str(basis), [(0.0, 1.0)] * whole_number("dim", dim, 1, 1 << 20))
+    if basis not in get_args(Basis):
+        raise ValueError(f"basis must be one of {get_args(Basis)}, got {basis!r}")
+    return dyadic_axes(basis, [(0.0, 1.0)] * whole_number("dim", dim, 1, 1 << 20))

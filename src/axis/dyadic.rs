@@ -10,7 +10,7 @@ use crate::{Result, Simd};
 /// Level 20: a million cells along one axis.
 const DEEPEST: usize = 21;
 
-/// Three bases of the same spaces.
+/// Bases of the same spaces.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Basis {
     /// The prewavelets as Bohn prints them.
@@ -19,6 +19,9 @@ pub enum Basis {
     Normalized,
     /// 1, t and the hat functions at the new knots of each level.
     Hat,
+    /// Hats whose first point is the middle, which suits interpolation in many columns. Depth 1
+    /// adds both ends, and depth l is level l.
+    Centred,
 }
 
 #[derive(Clone, Debug)]
@@ -37,15 +40,19 @@ impl Dyadic {
         Ok(Self { basis, low, high })
     }
 
-    pub(super) fn dimensions() -> Vec<usize> {
-        (0..=DEEPEST).map(|depth| (1 << depth) / 2 + 1).collect()
+    pub(super) fn dimensions(&self) -> Vec<usize> {
+        (0..=DEEPEST).map(|depth| self.cells(depth) + 1).collect()
+    }
+
+    fn cells(&self, depth: usize) -> usize {
+        if self.basis == Basis::Centred && depth > 0 { 1 << depth } else { (1 << depth) / 2 }
     }
 
     pub(super) fn orthogonal_from(&self) -> usize {
         match self.basis {
             Basis::Normalized => 1,
             Basis::Prewavelet => 2,
-            Basis::Hat => usize::MAX,
+            Basis::Hat | Basis::Centred => usize::MAX,
         }
     }
 
@@ -58,7 +65,7 @@ impl Dyadic {
     }
 
     pub(super) fn level(&self, depth: usize) -> Level {
-        let cells = 1 << (depth - 1);
+        let cells = self.cells(depth);
         let width = 1.0 / cells as f64;
         let share = |k: usize| match k {
             _ if k == 0 || k == 2 * cells => 2.0,
@@ -68,7 +75,8 @@ impl Dyadic {
         let mass: Vec<f64> = (0..=2 * cells).map(|k| share(k) * width / 6.0).collect();
         let spacing = if depth == 1 { 0.0 } else { 0.5 };
         let parents = (0..=cells).map(|node| node as f64 * spacing).collect();
-        let new: Vec<usize> = (1..=cells).step_by(2).collect();
+        let first = usize::from(depth > 1 || self.basis != Basis::Centred);
+        let new: Vec<usize> = (first..=cells).step_by(2).collect();
         Level { parents, new, mass }
     }
 
@@ -79,7 +87,7 @@ impl Dyadic {
 
     fn function(&self, cells: usize, node: usize, mass: &[f64]) -> Run {
         let (start, mask): (usize, &[f64]) = match (self.basis, cells) {
-            (Basis::Hat, _) | (Basis::Prewavelet, 1) => (node, &[1.0]),
+            (Basis::Hat | Basis::Centred, _) | (Basis::Prewavelet, 1) => (node, &[1.0]),
             (_, 1) => (0, &[-1.0, 1.0]),
             (_, 2) => (0, &[-1.0, 1.0, -1.0]),
             _ if node == 1 => (0, &[-1.2, 1.1, -0.6, 0.1]),

@@ -58,7 +58,36 @@ impl Knots<'_> {
             // Far out in a tail, distinct values can share a rounded coordinate.
             coordinates[k] = coordinates[k].max(coordinates[k - 1] + 1e-10);
         }
-        let mass = self.mass(&knots);
+        let mass = self.mass(&knots, 1);
+        Nested::new(knots, coordinates, births, mass)
+    }
+
+    /// A chain on given knots, halved by their number: linear between them, or for degree 0
+    /// constant from each to the next.
+    pub fn chain_on(&self, knots: Vec<f64>, degree: usize) -> Result<Nested> {
+        fn halve(births: &mut [usize], depth: usize) {
+            if let Some((below, [middle, above @ ..])) =
+                births.split_at_mut_checked(births.len() / 2)
+            {
+                *middle = depth;
+                halve(below, depth + 1);
+                halve(above, depth + 1);
+            }
+        }
+        require!(
+            knots.len() > degree && degree <= 1,
+            "a linear axis needs two knots, and steps one"
+        );
+        let mut births = vec![1; knots.len()];
+        births[0] = 0;
+        halve(&mut births[1..knots.len() - degree], 1 + degree);
+        let mut mass = self.mass(&knots, degree);
+        // A knot far from all rows still needs some mass for its functions to be defined.
+        mass.iter_mut().step_by(2).for_each(|m| *m += 1e-6 / knots.len() as f64);
+        let total: f64 = mass.iter().enumerate().map(|(k, m)| m * (1 + k % 2) as f64).sum();
+        mass.iter_mut().for_each(|m| *m /= total);
+        births.extend((self.missing > 0.0).then_some(1));
+        let coordinates = if degree == 1 { knots.clone() } else { vec![] };
         Nested::new(knots, coordinates, births, mass)
     }
 
@@ -118,7 +147,7 @@ impl Knots<'_> {
         self.split(ranks, coordinate, [knot, high], [depth + 1, deepest], chosen);
     }
 
-    fn mass(&self, knots: &[f64]) -> Vec<f64> {
+    fn mass(&self, knots: &[f64], degree: usize) -> Vec<f64> {
         let total = self.weights.iter().sum::<f64>() + self.missing;
         let mut mass = vec![0.0; 2 * knots.len() + 1];
         let mut cell = 0;
@@ -128,6 +157,7 @@ impl Knots<'_> {
             }
             let t =
                 knots.get(cell + 1).map_or(0.0, |next| (x - knots[cell]) / (next - knots[cell]));
+            let t = t.max(0.0) * degree as f64;
             for (k, product) in [(1.0 - t) * (1.0 - t), (1.0 - t) * t, t * t].iter().enumerate() {
                 mass[2 * cell + k] += product * weight / total;
             }

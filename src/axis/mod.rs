@@ -163,7 +163,7 @@ pub struct Axis {
 impl Axis {
     pub fn new(chain: Chain) -> Self {
         let dimensions = match &chain {
-            Chain::Dyadic(_) => Dyadic::dimensions(),
+            Chain::Dyadic(dyadic) => dyadic.dimensions(),
             Chain::Nested(nested) => nested.dimensions(),
         };
         let cache = dimensions.iter().map(|_| Cache::default()).collect();
@@ -191,7 +191,13 @@ impl Axis {
     pub fn orthogonal_from(&self) -> usize {
         match &self.chain {
             Chain::Dyadic(dyadic) => dyadic.orthogonal_from(),
-            Chain::Nested(_) => 1,
+            Chain::Nested(nested) => {
+                if nested.anchored {
+                    usize::MAX
+                } else {
+                    1
+                }
+            }
         }
     }
 

@@ -16,12 +16,15 @@ use crate::{Result, Simd};
 pub struct Nested {
     /// The knots in the column's units, increasing. Empty on a categorical axis.
     pub knots: Vec<f64>,
-    /// The knots in the coordinate in which coarse functions are linear.
+    /// The knots in the coordinate in which coarse functions are linear. Empty on an axis of
+    /// steps, where a node reaches from its knot to the next.
     pub coordinates: Vec<f64>,
     /// One for each node: the knots and then "missing", if seen; or the categories.
     pub births: Vec<usize>,
     /// The mass matrix of the finest nodes, laid out as [`Level::mass`], with total 1.
     pub mass: Vec<f64>,
+    /// Whether each function is 1 at its own node and 0 at the others, as interpolation needs.
+    pub anchored: bool,
 }
 
 /// More depths than halving the nodes of any axis needs.
@@ -36,7 +39,9 @@ impl Nested {
     ) -> Result<Self> {
         let increasing = |v: &[f64]| v.windows(2).all(|w| (w[1] - w[0]).is_finite() && w[0] < w[1]);
         require!(
-            knots.len() == coordinates.len() && increasing(&knots) && increasing(&coordinates),
+            [0, knots.len()].contains(&coordinates.len())
+                && increasing(&knots)
+                && increasing(&coordinates),
             "knots and their coordinates must be finite, increasing and equal in number"
         );
         let deepest = births.iter().copied().max().unwrap_or(0);
@@ -50,7 +55,9 @@ impl Nested {
         require!(
             knots.is_empty()
                 || (births.len().wrapping_sub(knots.len()) <= 1
-                    && births[knots.len() - 1..].iter().all(|&birth| birth <= 1)),
+                    && births[knots.len() - usize::from(!coordinates.is_empty())..]
+                        .iter()
+                        .all(|&birth| birth <= 1)),
             "a linear axis needs a birth for each knot, with its ends and missing at depth 1"
         );
         require!(
@@ -59,7 +66,7 @@ impl Nested {
                 && mass.iter().step_by(2).all(|m| *m > 0.0),
             "every node of an axis needs a positive, finite mass"
         );
-        Ok(Self { knots, coordinates, births, mass })
+        Ok(Self { knots, coordinates, births, mass, anchored: false })
     }
 
     /// A categorical axis on the codes 0, 1, … with these frequencies, the most frequent first.
@@ -78,7 +85,7 @@ impl Nested {
     }
 
     pub(super) fn degree(&self) -> usize {
-        usize::from(!self.knots.is_empty())
+        usize::from(!self.coordinates.is_empty())
     }
 
     pub(super) fn dimensions(&self) -> Vec<usize> {
@@ -94,6 +101,9 @@ impl Nested {
             values.iter_mut().for_each(|x| *x = if *x >= 0.0 && *x < spare { *x } else { spare });
         } else {
             super::knots::locate(&self.knots, values, simd);
+            if self.degree() == 0 {
+                values.iter_mut().for_each(|position| *position = position.floor());
+            }
         }
     }
 
@@ -128,6 +138,15 @@ impl Nested {
     }
 
     pub(super) fn functions(&self, level: &Level, before: &Level) -> Vec<Run> {
+        if self.anchored {
+            let (weights, spare) = (level.weights(), level.parents.len() - 1);
+            let indicator = |&node: &usize| {
+                let mut values = vec![0.0; spare + 1 - node];
+                (values[0], values[spare - node]) = (1.0, weights[node]);
+                Run { start: node, values }
+            };
+            return level.new.iter().map(indicator).collect();
+        }
         let mut functions = match self.degree() {
             0 => contrasts(level),
             _ if before.parents.len() == 1 => self.first_functions(level),

@@ -12,8 +12,12 @@ use super::{Matrix, NewMatrix, Vector, matrix, points, runtime};
 use crate::axis::{Basis, Chain, Dyadic, Knots, Nested};
 use crate::{Axes, Axis};
 
-const BASES: [(&str, Basis); 3] =
-    [("prewavelet", Basis::Prewavelet), ("normalized", Basis::Normalized), ("hat", Basis::Hat)];
+const BASES: [(&str, Basis); 4] = [
+    ("prewavelet", Basis::Prewavelet),
+    ("normalized", Basis::Normalized),
+    ("hat", Basis::Hat),
+    ("centred", Basis::Centred),
+];
 
 /// One column's chain of nested spaces.
 #[pyclass(frozen, name = "Axis", module = "sgfit._core")]
@@ -64,13 +68,29 @@ impl PyAxis {
     }
 
     #[staticmethod]
+    fn on_knots(
+        values: Vector,
+        weights: Vector,
+        missing: f64,
+        knots: Vec<f64>,
+        degree: usize,
+    ) -> PyResult<Self> {
+        let [values, weights] = [values, weights].map(|vector| vector.as_array().to_vec());
+        let column = Knots { values: &values, weights: &weights, missing, bounds: None };
+        Ok(Chain::Nested(column.chain_on(knots, degree)?).into())
+    }
+
+    #[staticmethod]
+    #[pyo3(signature = (knots, coordinates, births, mass, anchored=false))]
     fn nested(
         knots: Vec<f64>,
         coordinates: Vec<f64>,
         births: Vec<usize>,
         mass: Vec<f64>,
+        anchored: bool,
     ) -> PyResult<Self> {
-        Ok(Chain::Nested(Nested::new(knots, coordinates, births, mass)?).into())
+        Ok(Chain::Nested(Nested { anchored, ..Nested::new(knots, coordinates, births, mass)? })
+            .into())
     }
 
     /// The name of a constructor and the plain arguments from which it makes this axis again.
@@ -80,8 +100,8 @@ impl PyAxis {
                 let name = BASES.iter().find(|known| known.1 == *basis).map(|known| known.0);
                 ("dyadic", (name, low, high).into_pyobject(py)?)
             }
-            Chain::Nested(Nested { knots, coordinates, births, mass }) => {
-                ("nested", (knots, coordinates, births, mass).into_pyobject(py)?)
+            Chain::Nested(Nested { knots, coordinates, births, mass, anchored }) => {
+                ("nested", (knots, coordinates, births, mass, anchored).into_pyobject(py)?)
             }
         })
     }

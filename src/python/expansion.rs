@@ -70,6 +70,27 @@ impl PyExpansion {
         Ok(terms.into_iter().map(|(term, part)| (term, Self(part))).collect())
     }
 
+    /// The mean of each output's square, under the product of the axes' measures.
+    fn mean_squares(&self, py: Python<'_>) -> PyResult<Vec<f64>> {
+        let cost = 10.0 * (self.0.size() * self.0.tables().len()) as f64;
+        runtime::run(py, cost, |workers| self.0.mean_squares(workers))
+    }
+
+    /// The tensor grid of each table.
+    fn indices(&self) -> Vec<Index> {
+        self.0.tables().iter().map(|table| table.index.clone()).collect()
+    }
+
+    /// The tables that vary along a column.
+    fn having(&self, column: usize) -> PyResult<Self> {
+        let tables = self.0.tables().iter().filter(|t| t.index.iter().any(|f| f.0 == column));
+        Ok(Self(Expansion::new(
+            self.0.axes().clone(),
+            self.0.outputs(),
+            tables.cloned().collect(),
+        )?))
+    }
+
     /// The number of values in all tables.
     #[getter]
     fn size(&self) -> usize {

@@ -23,6 +23,7 @@ class Rules:
     max_order: int = HIGHEST_ORDER
     include: frozenset[Term] = frozenset()
     exclude: frozenset[Term] = frozenset()
+    one_tensor: bool = False
 
     def allow(self, term: Term) -> bool:
         """A term that contains an excluded one is excluded with it."""

@@ -67,8 +67,11 @@ def deepen(
     monitor: Monitor,
     equations: Callable[[_core.Grid, list[Index]], Equations],
 ) -> Fit | None:
-    """The core alone, searched further in one set of equations; None if those cost too much."""
+    """The core alone, searched further in one set of equations; None if those cost too much, or
+    if it must stay one tensor."""
     core = fit.core
+    if lattice.rules.one_tensor:
+        return None
     for subspaces in (core.subspaces + _deeper(core, lattice), core.subspaces):
         grid = _core.Grid(core.axes, subspaces)
         if grid.gram_cost(1 << 20) <= ROW_COST * (1 << 20):

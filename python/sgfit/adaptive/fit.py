@@ -11,18 +11,17 @@ from sgfit.adaptive.monitor import Monitor
 from sgfit.adaptive.outliers import Plausible, around, without_outliers
 from sgfit.adaptive.posterior import Equations
 from sgfit.adaptive.sample import locate
+from sgfit.adaptive.tensor import TensorSearch
 from sgfit.axes import axes_from_data, sample_of
 from sgfit.data.rows import Block, MappedRows
 from sgfit.data.training import Training
 from sgfit.expansion import Expansion
-from sgfit.model import Diagnostics, Model
+from sgfit.model import ROUNDING, Diagnostics, Model
 from sgfit.types import Term
 
 OUTLIER_PASSES = 3
 """One far-off row can hide a lesser one."""
 IMPORTANCE_ROWS = 2000
-ROUNDING = 1e-9
-"""A term below this share of the target's deviation is only what rounding left of a zero."""
 
 
 def fit_adaptive(training: Training, rules: Rules, monitor: Monitor) -> tuple[Model, Plausible]:
@@ -38,7 +37,11 @@ def fit_adaptive(training: Training, rules: Rules, monitor: Monitor) -> tuple[Mo
         if narrower is None or attempt == OUTLIER_PASSES:
             break
         plausible &= narrower
-    fit = combine(folds, sample, monitor)
+    if rules.one_tensor:
+        monitor.stage("searching", 0.9)
+        fit = TensorSearch(lattice, sample.block, monitor).run()
+    else:
+        fit = combine(folds, sample, monitor)
     monitor.stage("solving on all rows", 0.9)
     if len(raw) < len(training.rows) and not monitor.expired():
         targets = (float(sample.targets.min()), float(sample.targets.max()))

@@ -163,6 +163,18 @@ class Posterior:
         explained = self.mean @ (self.equations.rhs + self.penalty * self.mean)
         return max(float(self.equations.squares - explained), 0.0)
 
+    @property
+    def evidence(self) -> float:
+        """The log marginal likelihood at the best noise variance, up to a constant."""
+        count = self.equations.count
+        squares = max(
+            self.equations.squares - float(self.mean @ self.equations.rhs), count * LEAST_NOISE
+        )
+        return (
+            float(np.log(self.root.diagonal() ** 2 * self.penalty).sum() - count * np.log(squares))
+            / 2
+        )
+
     def estimates(self) -> tuple[Floats, float]:
         """MacKay's update of the variances, drawn toward a log-linear trend, and of the noise."""
         spare = max(self.equations.count - self.freedom.sum(), 0.5)

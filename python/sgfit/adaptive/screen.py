@@ -111,6 +111,17 @@ class Screen:
         )
         return float(plain / (robust * self.noise))
 
+    def most_promising(self, count: int) -> tuple[int, ...]:
+        """The columns whose main effects score highest."""
+        mains = self.lattice.main_effects()
+        grid = self._grid(mains)
+        sums, squares = self._sums(grid)
+        owners = np.repeat([index[0][0] for index in mains], np.diff(grid.offsets())).astype(
+            np.intp
+        )
+        scores = np.bincount(owners, sums**2 / (squares + 1e-300) - 1, len(self.lattice.axes))
+        return tuple(sorted(self.lattice.columns, key=lambda column: -scores[column])[:count])
+
     def likely_columns(self) -> list[int]:
         """The core's columns, the strongest first; then those that the residual's size depends on,
         as it does on the columns of an interaction without main effects."""

@@ -47,6 +47,9 @@ class Feature:
         """The column as numbers of any type, with NaN for a missing number."""
         if self.kind == "category":
             column = _as_labels(column)
+            if len(column.codes) < len(column.labels):
+                # A categorical type lists all its labels, even beside one row.
+                column = factorize([None if k < 0 else column.labels[k] for k in column.codes])
             codes = [self._codes.get(label_key(label), UNSEEN) for label in (*column.labels, None)]
             return np.array(codes, np.float32)[column.codes]
         values = as_values(self.name, column)

@@ -24,7 +24,7 @@ class Labels:
     """A column as numbers into its distinct labels, with -1 for missing."""
 
     codes: Ints
-    labels: Sequence[Any]
+    labels: Sequence[Any] | NDArray[Any]
     declared: bool = False
     """Whether the column's own type says that these are categories."""
 
@@ -103,7 +103,7 @@ def _from_pandas_series(series: Any) -> Column:
     if dtype.kind in "Mm":
         return _from_series(nw.from_native(series, series_only=True))
     if dtype.name == "category":
-        return Labels(series.array.codes, dtype.categories.tolist(), declared=True)
+        return Labels(series.array.codes, np.asarray(dtype.categories, object), declared=True)
     codes, labels = series.array.factorize()
     return Labels(codes, labels.tolist(), declared=dtype.name.startswith("dictionary"))
 
@@ -162,7 +162,7 @@ def as_number(label: Any) -> float | None:
 
 def as_times(column: Labels) -> NDArray[Any] | None:
     """The column as ``datetime64`` or ``timedelta64``, if every label is one."""
-    labels = column.labels
+    labels = list(column.labels)
     if labels and all(isinstance(label, dt.date | np.datetime64) for label in labels):
         times = np.array([*map(_in_utc, labels), "NaT"], "M8[us]")
     elif labels and all(isinstance(label, dt.timedelta | np.timedelta64) for label in labels):

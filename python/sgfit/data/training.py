@@ -1,11 +1,12 @@
 """Checks the arguments of `fit` and turns them into a schema and a source of rows."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from sgfit.data.kinds import AxisKind, Taxonomy
 from sgfit.data.rows import ArrayRows, Rows
 from sgfit.data.schema import Schema, as_values, column_number
 from sgfit.data.survey import Survey, survey
@@ -21,6 +22,7 @@ class Training:
     rows: Rows
     survey: Survey
     bounds: tuple[Bounds | None, ...]
+    kinds: Mapping[int, AxisKind]
 
 
 def prepare(
@@ -31,6 +33,7 @@ def prepare(
     *,
     categorical: Any = None,
     bounds: Any = None,
+    axes: Any = None,
 ) -> Training:
     table = read_table(X)
     shape = (table.rows, len(table.columns))
@@ -39,10 +42,16 @@ def prepare(
             raise ValueError(f"X has 0 {unit}(s) (shape={shape}) while a minimum of 1 is required.")
     _check_length("y", len(y), table.rows)
     weight = read_weights(sample_weight, table.rows)
-    schema = Schema.infer(table, weight, _read_categorical(categorical, table))
+    kinds = _read_axes(axes, table)
+    taxonomies = {column: kind for column, kind in kinds.items() if isinstance(kind, Taxonomy)}
+    schema = Schema.infer(table, weight, _read_categorical(categorical, table) | set(taxonomies))
+    features = [
+        taxonomies[k].arrange(f) if k in taxonomies else f for k, f in enumerate(schema.features)
+    ]
+    schema = replace(schema, features=tuple(features))
     limits = _read_bounds(bounds, schema)
     rows = ArrayRows(schema.encode(table), y, weight, _read_groups(groups, table.rows))
-    return Training(schema, rows, survey(rows, schema.names, limits), limits)
+    return Training(schema, rows, survey(rows, schema.names, limits), limits, kinds)
 
 
 def read_numbers(name: str, values: Any) -> Floats:
@@ -101,6 +110,14 @@ def _read_groups(groups: Any, rows: int) -> Ints | None:
     if missing := np.count_nonzero(np.isnan(column)):
         raise ValueError(f"groups has {missing:,} missing value(s); give every row a group")
     return np.unique(column, return_inverse=True)[1]
+
+
+def _read_axes(given: Any, table: Table) -> dict[int, AxisKind]:
+    given = {} if given is None else given
+    if not isinstance(given, Mapping) or not all(isinstance(v, AxisKind) for v in given.values()):
+        raise ValueError(f"axes must map columns to Steps, Knots or Taxonomy, got {given!r:.80}")
+    count = len(table.columns)
+    return {column_number(table.names, count, c, "axes"): kind for c, kind in given.items()}
 
 
 def _read_categorical(given: Any, table: Table) -> set[int]:

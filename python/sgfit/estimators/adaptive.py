@@ -56,6 +56,11 @@ class SparseGridRegressor(RegressorMixin, ModelEstimator):  # type: ignore[misc]
     bounds : sequence of (low, high) or dict, optional
         The range of each column; by default that of the training rows. Beyond it a prediction is
         the value at the edge.
+    axes : dict, optional
+        For some columns, `Steps`, `Knots` or a `Taxonomy` in place of the default axis.
+    lattice : {"combination", "tensor"}
+        "tensor" restricts the search to a single tensor-product space, grown and then pruned as in
+        (12) and (13) of Hegland (2003). It suits only a few columns.
     max_time : float, optional
         Seconds after which the best model so far is returned. The model then depends on the
         machine's speed; without it, the same data and settings give the same model.
@@ -88,6 +93,8 @@ class SparseGridRegressor(RegressorMixin, ModelEstimator):  # type: ignore[misc]
         exclude: Any = None,
         categorical_features: Any = None,
         bounds: Any = None,
+        axes: Any = None,
+        lattice: str = "combination",
         max_time: float | None = None,
         n_jobs: int | None = None,
         verbose: bool | None = None,
@@ -97,6 +104,8 @@ class SparseGridRegressor(RegressorMixin, ModelEstimator):  # type: ignore[misc]
         self.exclude = exclude
         self.categorical_features = categorical_features
         self.bounds = bounds
+        self.axes = axes
+        self.lattice = lattice
         self.max_time = max_time
         self.n_jobs = n_jobs
         self.verbose = verbose
@@ -117,7 +126,11 @@ class SparseGridRegressor(RegressorMixin, ModelEstimator):  # type: ignore[misc]
         limit = None if self.max_time is None else real_number("max_time", self.max_time)
         with fitting_threads(self.n_jobs), Monitor(limit, self.verbose) as monitor:
             targets = self._one_column(self._read_targets(y))
-            options = {"categorical": self.categorical_features, "bounds": self.bounds}
+            options = {
+                "categorical": self.categorical_features,
+                "bounds": self.bounds,
+                "axes": self.axes,
+            }
             training = prepare(X, targets[:, None], sample_weight, groups, **options)
             self.model_, plausible = fit_adaptive(training, self._rules(training.schema), monitor)
         ranges = training.survey.targets
@@ -149,7 +162,10 @@ class SparseGridRegressor(RegressorMixin, ModelEstimator):  # type: ignore[misc]
         order = HIGHEST_ORDER if self.max_order is None else self.max_order
         order = min(whole_number("max_order", order, 1, 1 << 20), HIGHEST_ORDER)
         include = _read_terms("include", self.include, schema)
-        rules = Rules(order, include, _read_terms("exclude", self.exclude, schema))
+        if self.lattice not in ("combination", "tensor"):
+            raise ValueError(f"lattice must be 'combination' or 'tensor', got {self.lattice!r}")
+        exclude = _read_terms("exclude", self.exclude, schema)
+        rules = Rules(order, include, exclude, one_tensor=self.lattice == "tensor")
         for term in include:
             if not rules.allow(term):
                 names = tuple(schema.names[column] for column in term)
@@ -158,11 +174,7 @@ class SparseGridRegressor(RegressorMixin, ModelEstimator):  # type: ignore[misc]
 
     def predict(self, X: Any) -> Floats:
         """The predictions, of shape (n,)."""
-        return self._predict(X)[:, 0]
-
-    @property
-    def terms_(self) -> list[tuple[Any, ...]]:
-        return [self._model.named(term) for term in self._model.diagnostics.terms]
+        return self._predict(X)
 
     @property
     def search_path_(self) -> list[SearchStep]:

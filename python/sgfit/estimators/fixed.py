@@ -39,6 +39,8 @@ class FixedGridRegressor(RegressorMixin, ModelEstimator):  # type: ignore[misc]
     bounds : sequence of (low, high) or dict, optional
         The range of each column; by default that of the training rows. Beyond it a prediction is
         the value at the edge.
+    axes : dict, optional
+        For some columns, `Steps`, `Knots` or a `Taxonomy` in place of the default axis.
     truncate : float, optional
         Holds predictions to [−truncate, truncate], as Bohn's Theorem 3 needs.
     n_jobs : int, optional
@@ -68,12 +70,14 @@ class FixedGridRegressor(RegressorMixin, ModelEstimator):  # type: ignore[misc]
         *,
         alpha: float | None = None,
         bounds: Any = None,
+        axes: Any = None,
         truncate: float | None = None,
         n_jobs: int | None = None,
     ) -> None:
         self.grid = grid
         self.alpha = alpha
         self.bounds = bounds
+        self.axes = axes
         self.truncate = truncate
         self.n_jobs = n_jobs
 
@@ -89,7 +93,7 @@ class FixedGridRegressor(RegressorMixin, ModelEstimator):  # type: ignore[misc]
         targets = self._read_targets(y)
         with fitting_threads(self.n_jobs):
             columns = targets[:, None] if targets.ndim == 1 else targets
-            training = prepare(X, columns, sample_weight, bounds=self.bounds)
+            training = prepare(X, columns, sample_weight, bounds=self.bounds, axes=self.axes)
             grid, alpha = self._choose(training, alpha)
             centres = (training.survey.targets.low + training.survey.targets.high) / 2
             solution = fit_grid(training.rows, grid, alpha, centres)
@@ -120,13 +124,15 @@ class FixedGridRegressor(RegressorMixin, ModelEstimator):  # type: ignore[misc]
     def _checked(self) -> tuple[float | None, Link]:
         if self.grid is not None:
             check_grid(self.grid)
+            if self.axes:
+                raise ValueError("a given grid has dyadic axes; pass either grid or axes")
         alpha = None if self.alpha is None else real_number("alpha", self.alpha, zero=True)
         return alpha, Link(
             None if self.truncate is None else real_number("truncate", self.truncate)
         )
 
     def _keep(self, model: Model, grid: _core.Grid, alpha: float, steps: int, one: bool) -> Self:
-        self.model_, self.alpha_, self.n_iter_, self._one_target = model, alpha, steps, one
+        self.model_, self.alpha_, self.n_iter_ = replace(model, flat=one), alpha, steps
         self._grid = grid if self.grid is None else self.grid.core
         return self
 
@@ -162,8 +168,7 @@ class FixedGridRegressor(RegressorMixin, ModelEstimator):  # type: ignore[misc]
 
     def predict(self, X: Any) -> Floats:
         """The predictions, of shape (n,) or (n, n_outputs) as `y` was."""
-        values = self._predict(X)
-        return values[:, 0] if self._one_target else values
+        return self._predict(X)
 
     @property
     def index_set_(self) -> IndexSet:
@@ -173,7 +178,7 @@ class FixedGridRegressor(RegressorMixin, ModelEstimator):  # type: ignore[misc]
     def coef_(self) -> Floats:
         expansion = self._model.expansion
         coefficients = self._grid.hierarchize(expansion.core)
-        return np.asarray(coefficients[0]) if self._one_target else coefficients
+        return np.asarray(coefficients[0]) if self._model.flat else coefficients
 
 
 def _box(training: Training, grid: Grid) -> list[Bounds]:

@@ -14,12 +14,11 @@ from scipy.sparse import csr_array
 from scipy.sparse.linalg import spsolve
 
 from sgfit import _core
-from sgfit.axes import dyadic_axes, knots_of
-from sgfit.expansion import Expansion
+from sgfit.axes import dyadic_axes
+from sgfit.expansion import Expansion, finest_depths, knots_of
 from sgfit.grid import Grid, check_grid
 from sgfit.model import Link, Model
 from sgfit.parameters import whole_number
-from sgfit.theory.suprema import finest_depths
 from sgfit.threads import core_threads
 from sgfit.types import Floats, Index
 
@@ -81,7 +80,7 @@ def best_approximation_error(grid: Grid, f: Function, *, order: int = 4) -> floa
 
 def _error(expansion: Expansion, link: Link, f: Function, order: int) -> float:
     with core_threads(None):
-        rule = _rule(expansion.axes, [index for index, _ in expansion.tables()], order)
+        rule = _rule(expansion.axes, [tuple(index) for index in expansion.core.indices()], order)
         errors = (
             w @ (link.inverse(expansion.evaluate(T))[:, 0] - _values(f, T)) ** 2 for T, w in rule
         )

@@ -13,10 +13,11 @@ from typing import Any
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular, solveh_banded
 
+from sgfit.expansion import finest_depths
 from sgfit.grid import Grid, check_grid
 from sgfit.parameters import whole_number
 from sgfit.theory.spectrum import extremes, read_mass
-from sgfit.types import Floats, Index
+from sgfit.types import Floats
 
 MOST_WORK = 2e10
 """Multiplications in a search of the full grid."""
@@ -73,13 +74,6 @@ def _check_work(grid: Grid, per_point: float) -> list[int]:
             f"{MOST_WORK:.0e}; use a prewavelet basis, and with a mass matrix method='basis'"
         )
     return counts
-
-
-def finest_depths(dim: int, subspaces: Sequence[Index | list[tuple[int, int]]]) -> list[int]:
-    depths = [0] * dim
-    for column, depth in (factor for index in subspaces for factor in index):
-        depths[column] = max(depths[column], depth)
-    return depths
 
 
 def _search(grid: Grid, factor: Floats | None) -> float:

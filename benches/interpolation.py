@@ -1,0 +1,56 @@
+"""`interpolate` beside Tasmanian: evaluations for equal error, and the speed of the result."""
+
+from argparse import Namespace
+from functools import partial
+from statistics import geometric_mean
+
+import numpy as np
+from sgfit import interpolate
+from sgfit.types import Bounds, Floats
+
+from benches.peers.tasmanian import CRITERIA, refined
+from benches.report import header, row, timed
+from benches.surrogates import SURROGATES, Function
+
+COMPARED = [500, 2000, 8000]
+"""Our budgets at whose errors the two are compared."""
+
+
+def needed(curve: list[tuple[int, float]], error: float) -> float:
+    """The evaluations for an error, on log scales; the curve's most if it falls short."""
+    counts, errors = np.log(sorted(curve)).T
+    return float(np.exp(np.interp(-np.log(error), -np.minimum.accumulate(errors), counts)))
+
+
+def compare(name: str, f: Function, bounds: list[Bounds]) -> tuple[float, float]:
+    X = np.random.default_rng(5).uniform(*np.transpose(bounds), (10_000, len(bounds)))
+
+    def error(values: Floats) -> float:
+        return float(np.sqrt(np.mean((values.ravel() - f(X)) ** 2)) / f(X).std())
+
+    ours = [interpolate(f, bounds, tol=0, max_evaluations=budget) for budget in COMPARED]
+    errors = [error(s.predict(X)) for s in ours]
+    counts, grids = [], []
+    for criterion in CRITERIA:
+        curve = []
+        for tol in np.logspace(-0.5, -9, 35):
+            if (grid := refined(f, bounds, tol, criterion, 40_000)) is None:
+                break
+            curve.append((grid.getNumLoaded(), error(grid.evaluateBatch(X))))
+            grids.append((abs(np.log(curve[-1][1] / errors[1])), curve[-1][0], grid))
+            if curve[-1][1] < errors[-1]:
+                break
+        counts.append([needed(curve, each) if curve else np.inf for each in errors])
+    ratios = np.array([s.n_evaluations_ for s in ours]) / np.min(counts, axis=0)
+    grid = min(grids, key=lambda entry: entry[:2])[2]
+    speed = timed(partial(grid.evaluateBatch, X), 3)[0] / timed(partial(ours[1].predict, X), 3)[0]
+    row(name, len(bounds), errors[1], *ratios, speed)
+    return geometric_mean(ratios), speed
+
+
+def run(options: Namespace) -> None:
+    titles = [f"Evaluations over Tasmanian's, at {budget:,}" for budget in COMPARED]
+    header("Function", "Variables", "Relative error at 2,000", *titles, "Predict, times faster")
+    results = [compare(name, *problem) for name, problem in SURROGATES.items()]
+    ratio, speed = map(geometric_mean, zip(*results, strict=True))
+    row("geometric mean", "", "", "", ratio, "", speed)

@@ -1,0 +1,1 @@
+"""Interpolation of a function that is costly to call: section 4 of Hegland (2003)."""
