@@ -8,16 +8,20 @@ import numpy as np
 from sgfit import interpolate
 from sgfit.types import Bounds, Floats
 
-from benches.peers.tasmanian import CRITERIA, refined
+from benches.peers.tasmanian import SETTINGS, refined
 from benches.report import header, row, timed
 from benches.surrogates import SURROGATES, Function
 
+MOST = 30_000
+"""Where Tasmanian has not reached an error with so many points, this is what it is charged."""
 COMPARED = [500, 2000, 8000]
 """Our budgets at whose errors the two are compared."""
 
 
 def needed(curve: list[tuple[int, float]], error: float) -> float:
-    """The evaluations for an error, on log scales; the curve's most if it falls short."""
+    """The evaluations for an error, on log scales."""
+    if not any(reached <= error for _, reached in curve):
+        return np.inf
     counts, errors = np.log(sorted(curve)).T
     return float(np.exp(np.interp(-np.log(error), -np.minimum.accumulate(errors), counts)))
 
@@ -31,17 +35,17 @@ def compare(name: str, f: Function, bounds: list[Bounds]) -> tuple[float, float]
     ours = [interpolate(f, bounds, tol=0, max_evaluations=budget) for budget in COMPARED]
     errors = [error(s.predict(X)) for s in ours]
     counts, grids = [], []
-    for criterion in CRITERIA:
+    for setting in SETTINGS:
         curve = []
-        for tol in np.logspace(-0.5, -9, 35):
-            if (grid := refined(f, bounds, tol, criterion, 40_000)) is None:
+        for tol in np.logspace(-0.5, -9, 26):
+            if (grid := refined(f, bounds, tol, *setting, MOST)) is None:
                 break
             curve.append((grid.getNumLoaded(), error(grid.evaluateBatch(X))))
             grids.append((abs(np.log(curve[-1][1] / errors[1])), curve[-1][0], grid))
             if curve[-1][1] < errors[-1]:
                 break
-        counts.append([needed(curve, each) if curve else np.inf for each in errors])
-    ratios = np.array([s.n_evaluations_ for s in ours]) / np.min(counts, axis=0)
+        counts.append([needed(curve, each) for each in errors])
+    ratios = np.array([s.n_evaluations_ for s in ours]) / np.minimum(np.min(counts, axis=0), MOST)
     grid = min(grids, key=lambda entry: entry[:2])[2]
     speed = timed(partial(grid.evaluateBatch, X), 3)[0] / timed(partial(ours[1].predict, X), 3)[0]
     row(name, len(bounds), errors[1], *ratios, speed)

@@ -3,8 +3,10 @@
 import heapq
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from itertools import count, product
-from math import prod
+from dataclasses import dataclass
+from itertools import chain, product
+from math import prod, sqrt
+from statistics import fmean
 from typing import Protocol
 
 import numpy as np
@@ -17,6 +19,11 @@ DECAY = 0.25
 """How a smooth function's surplus falls from one depth to the next."""
 MEMORY = 0.15
 """The share of its prediction that a point passes on if its surplus is small by accident."""
+LATELY = 0.9
+"""What is left of the record of new terms after each further point. Where few terms are real, a run
+of zeros soon ends the blind trials, and escapes find the others."""
+SPREAD = 30
+"""A batch ends at points so many times worse than its best, whose children may be better."""
 VOLUME_POWER = 0.6
 """A point's worth is its surplus times this power of its hat's integral. ½ would be its L2 norm;
 neighbouring errors share their sign, which favours the wider hats."""
@@ -86,13 +93,31 @@ class Regular:
         return np.inf
 
 
+@dataclass
+class _Record:
+    """How some predictions have come true."""
+
+    found: float = 0.0
+    predicted: float = 0.0
+    count: int = 0
+
+    def add(self, found: float, predicted: float, memory: float) -> None:
+        self.found = memory * self.found + found
+        self.predicted = memory * self.predicted + predicted
+        self.count += 1
+
+    def factor(self) -> float:
+        """The first few observations leave some benefit of the doubt."""
+        return min(self.found / self.predicted + 0.5**self.count, 4.0) if self.count else 1.0
+
+
 class Adaptive:
     """Algorithm 1, with the gain of a step predicted and not tried, and within a subspace only
     the points that are worth it.
 
     Surpluses of smooth functions nearly factor, so a step along one column changes a surplus by
     the ratio that it had one depth lower in another column. Predictions are then scaled by how they
-    have come true: in the same subspace, or else in new terms of the same order.
+    have come true: in the same subspace, or else lately in new terms of the same order.
     """
 
     def __init__(self, hierarchy: Hierarchy) -> None:
@@ -100,85 +125,64 @@ class Adaptive:
         self._sizes: dict[Point, float] = {}
         """The magnitude that each point passes on, or is predicted to have."""
         self._waiting: dict[Index, dict[Point, float]] = defaultdict(dict)
-        self._worth: dict[Index, list[tuple[float, Point]]] = {}
-        self._record: dict[Index | int, list[float]] = defaultdict(lambda: [0.0, 0.0, 0.0])
+        self._ranked: dict[Index, list[tuple[float, Point]]] = {}
+        self._by_subspace: dict[Index, _Record] = defaultdict(_Record)
+        self._by_order: dict[int, _Record] = defaultdict(_Record)
         self._extensions: dict[Point, list[Node]] = defaultdict(list)
+        """For each point, the first nodes of further columns at which a surplus was found."""
 
     def _factor(self, index: Index) -> float:
-        new = len(index) > 1 and all(depth == 1 for _, depth in index)
-        found, predicted, seen = self._record.get(index) or self._record[len(index) if new else 0]
-        return (
-            min(found / predicted + 0.5**seen * (found > 0 or index not in self._record), 4.0)
-            if predicted
-            else 1.0
-        )
+        if (own := self._by_subspace.get(index)) is not None:
+            return own.factor() if own.found else 0.0
+        return self._by_order[len(index)].factor() if _is_first(index) else 1.0
 
-    def _ranked(self) -> Iterator[tuple[Index, float, list[tuple[float, Point]]]]:
+    def _candidates(self) -> Iterator[tuple[Index, float, list[tuple[float, Point]]]]:
+        """Each subspace with its factor and its points, by their worth before that factor."""
         for index, waiting in self._waiting.items():
             if waiting and (factor := self._factor(index)):
-                if index not in self._worth:
+                if index not in self._ranked:
                     volume = prod(map(self._domain.volume, next(iter(waiting)))) ** VOLUME_POWER
-                    self._worth[index] = sorted((-size * volume, p) for p, size in waiting.items())
-                yield index, factor, self._worth[index]
+                    worth = ((size * volume, point) for point, size in waiting.items())
+                    self._ranked[index] = sorted(worth, reverse=True)
+                yield index, factor, self._ranked[index]
 
     def choose(self, wanted: int, most: int) -> list[Point]:
         found: dict[Point, None] = {}
-        starts = [
-            (),
-            *(
-                (node,)
-                for column in range(len(self._domain.counts))
-                for node in self._domain.firsts(column)
-            ),
-        ]
-        self._hierarchy.missing(starts, found)
+        firsts = chain(*map(self._domain.firsts, range(len(self._domain.counts))))
+        self._hierarchy.missing([(), *((node,) for node in firsts)], found)
         if found:
             return list(found)[:most]
-        queue = [
-            (factor * own[0][0], k, 0, factor, index, own)
-            for k, (index, factor, own) in zip(count(), self._ranked())
-        ]
+        candidates = list(self._candidates())
+        queue = [(-factor * own[0][0], k, 0) for k, (_, factor, own) in enumerate(candidates)]
         heapq.heapify(queue)
-        first = None
+        best = 0.0
         while queue and len(found) < min(wanted, most):
-            worth, k, place, factor, index, own = heapq.heappop(queue)
+            worth, k, place = heapq.heappop(queue)
+            index, factor, own = candidates[k]
             if not self._hierarchy.has_room(index):
                 continue
-            # The children of the best points may be worth more than what follows them here.
-            if worth > (first := first or worth) / 30:
+            if -worth < (best := max(best, -worth)) / SPREAD:
                 break
             self._hierarchy.missing([own[place][1]], found)
             if place + 1 < len(own):
-                heapq.heappush(
-                    queue, (factor * own[place + 1][0], k, place + 1, factor, index, own)
-                )
+                heapq.heappush(queue, (-factor * own[place + 1][0], k, place + 1))
         return list(found)[:most]
 
     def remainder(self) -> float:
-        return float(
-            np.sqrt(
-                sum(
-                    (factor * sum(w for w, _ in own)) ** 2 / len(own)
-                    for _, factor, own in self._ranked()
-                )
-            )
-        )
+        each = ((f * sum(w for w, _ in own)) ** 2 / len(own) for _, f, own in self._candidates())
+        return sqrt(sum(each))
 
     def learn(self, points: list[Point]) -> None:
-        surpluses = self._hierarchy.surpluses
         for point in points:
-            index, size = index_of(point), abs(surpluses[point])
-            self._worth.pop(index, None)
+            index, size = index_of(point), abs(self._hierarchy.surpluses[point])
+            self._ranked.pop(index, None)
             if predicted := self._waiting[index].pop(point, 0.0):
-                new = len(index) > 1 and all(depth == 1 for _, depth in index)
-                for key in (index, len(index)) if new else (index,):
-                    self._record[key] = list(
-                        map(sum, zip(self._record[key], (size, predicted, 1), strict=True))
-                    )
-            self._sizes[point] = size
-            if size and point:
-                for place, node in enumerate(point):
-                    self._extensions[parent(point, place)] += [node] if node[1] == 1 else []
+                self._by_subspace[index].add(size, predicted, 1.0)
+                if _is_first(index):
+                    self._by_order[len(index)].add(size, predicted, LATELY)
+            for place, node in enumerate(point):
+                if size and node[1] == 1:
+                    self._extensions[parent(point, place)].append(node)
             self._sizes[point] = max(size, MEMORY * predicted * min(self._factor(index), 1))
         # The anchor's own value says nothing of how the function varies.
         self._sizes[()] = sum(self._sizes[(node,)] for node in self._extensions[()]) or 1.0
@@ -198,22 +202,24 @@ class Adaptive:
                 self._offer(point, wider, wider.index(node))
 
     def _offer(self, source: Point, point: Point, step: int) -> None:
+        """`point` is one depth above `source` in its column at the place `step`."""
         if point in self._hierarchy.surpluses:
             return
         ratios = []
         for place in range(len(point)):
-            if (
-                place != step
-                and (side := self._sizes.get(beside := parent(point, place))) is not None
-            ):
-                base = self._sizes.get(
-                    parent(beside, step - (len(beside) < len(point) and place < step))
-                )
-                ratios += [min(side / base, 1.0)] if base else []
-        size = self._sizes[source] * (sum(ratios) / len(ratios) if ratios else DECAY)
-        index = index_of(point)
+            beside = parent(point, place)
+            if place != step and beside in self._sizes:
+                moved = len(beside) < len(point) and place < step
+                if base := self._sizes.get(parent(beside, step - moved)):
+                    ratios.append(min(self._sizes[beside] / base, 1.0))
+        size, index = self._sizes[source] * (fmean(ratios) if ratios else DECAY), index_of(point)
         if before := self._waiting[index].get(point):
             size = (size + before) / 2
         if size:
             self._waiting[index][point] = self._sizes[point] = size
-            self._worth.pop(index, None)
+            self._ranked.pop(index, None)
+
+
+def _is_first(index: Index) -> bool:
+    """Whether a subspace is the lowest of its term."""
+    return all(depth == 1 for _, depth in index)
