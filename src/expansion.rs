@@ -1,12 +1,14 @@
 //! A function as a sum of nodal tables, and its evaluation.
 
+use ndarray::{ArrayViewMut3, Axis, aview1, s};
+
 use crate::block::{BLOCK, Block, Slots};
 use crate::cover::{CACHED_NODES, nodes};
 use crate::error::require;
 use crate::grid::check_on_axes;
 use crate::kernel::{Layout, Scratch, row_cost};
 use crate::workers::{chunk_rows, pieces};
-use crate::{Axes, Index, Points, Result, Workers};
+use crate::{Axes, Error, Index, Points, Result, Workers};
 
 /// The values of one tensor grid's function: outputs by nodes, row-major.
 #[derive(Clone)]
@@ -77,29 +79,48 @@ impl Expansion {
 
     /// Writes the function's values, rows by outputs.
     pub fn evaluate(&self, points: Points, out: &mut [f64], workers: Workers) -> Result<()> {
+        let out = ArrayViewMut3::from_shape((points.rows(), 1, self.outputs), out);
+        let out = out.map_err(|_| Error::Invalid("the output has the wrong length".into()))?;
+        self.evaluate_parts(points, &[self.tables.len()], out, workers)
+    }
+
+    /// Writes the sums of runs of consecutive tables with these lengths: rows by runs by outputs.
+    pub fn evaluate_parts(
+        &self,
+        points: Points,
+        lengths: &[usize],
+        mut out: ArrayViewMut3<f64>,
+        workers: Workers,
+    ) -> Result<()> {
         points.check(&self.axes)?;
-        require!(out.len() == points.rows() * self.outputs, "the output has the wrong length");
+        require!(
+            out.dim() == (points.rows(), lengths.len(), self.outputs)
+                && lengths.iter().sum::<usize>() == self.tables.len(),
+            "the parts must hold every table, and the output a place for each"
+        );
         let chunk = chunk_rows(self.cost, 0).next_multiple_of(self.block);
-        let chunks = pieces(0..points.rows(), chunk).zip(out.chunks_mut(chunk * self.outputs));
-        workers.map(chunks, |(rows, out)| {
+        let chunks = pieces(0..points.rows(), chunk).zip(out.axis_chunks_iter_mut(Axis(0), chunk));
+        workers.map(chunks, |(rows, mut out)| {
             let capacity = self.block.min(rows.len());
             let mut block = Block::new(&self.axes, &self.slots, capacity, workers.simd);
             let (mut scratch, mut sums) = (Scratch::default(), vec![0.0; capacity]);
-            for (rows, out) in pieces(rows, capacity).zip(out.chunks_mut(capacity * self.outputs)) {
+            for (rows, mut out) in
+                pieces(rows, capacity).zip(out.axis_chunks_iter_mut(Axis(0), capacity))
+            {
                 block.load(points, rows);
                 for output in 0..self.outputs {
-                    sums.fill(0.0);
-                    for (number, (table, layout)) in
-                        self.tables.iter().zip(&self.layouts).enumerate()
-                    {
-                        if number % 256 == 255 {
-                            workers.check()?;
+                    let mut tables = self.tables.iter().zip(&self.layouts).enumerate();
+                    for (part, &length) in lengths.iter().enumerate() {
+                        sums.fill(0.0);
+                        for (number, (table, layout)) in tables.by_ref().take(length) {
+                            if number % 256 == 255 {
+                                workers.check()?;
+                            }
+                            let own = &table.values[output * layout.len()..];
+                            layout.gather(&block, own, &mut sums, &mut scratch);
                         }
-                        let own = &table.values[output * layout.len()..];
-                        layout.gather(&block, own, &mut sums, &mut scratch);
+                        out.slice_mut(s![.., part, output]).assign(&aview1(&sums[..block.len]));
                     }
-                    let places = out[output..].iter_mut().step_by(self.outputs);
-                    places.zip(&sums).for_each(|(out, sum)| *out = *sum);
                 }
             }
             Ok(())

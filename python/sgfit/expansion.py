@@ -1,7 +1,7 @@
 """A function on some axes, as a sum of nodal tables."""
 
-from collections.abc import Container, Iterable, Sequence
-from functools import cached_property
+from collections.abc import Callable, Container, Iterable, Sequence
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -30,6 +30,19 @@ class Expansion:
     def sum(cls, parts: Iterable[tuple[float, "Expansion"]]) -> "Expansion":
         """The weighted sum of expansions on the same axes."""
         return cls(_core.Expansion.sum([(scale, part.core) for scale, part in parts if scale]))
+
+    @staticmethod
+    def side_by_side(
+        axes: _core.Axes, outputs: int, parts: list["Expansion"]
+    ) -> Callable[[Floats], Floats]:
+        """Evaluates several expansions in one pass: rows by expansions by outputs."""
+        tables = [part.core.tables() for part in parts]
+        together = _core.Expansion(axes, outputs, [table for own in tables for table in own])
+        return partial(together.evaluate_parts, lengths=list(map(len, tables)))
+
+    def output(self, number: int) -> "Expansion":
+        tables = [(index, values[number : number + 1]) for index, values in self.tables()]
+        return Expansion(_core.Expansion(self.axes, 1, tables))
 
     def affine(self, scale: float, shift: float) -> "Expansion":
         one = _core.Expansion(self.axes, self.outputs, [((), np.ones(self.outputs))])
@@ -62,11 +75,22 @@ class Expansion:
         parts = np.split(grid.hierarchize(self.core).T, grid.offsets()[1:-1])
         return dict(zip(map(tuple, indices), parts, strict=True))
 
-    def index_set(self) -> _core.IndexSet:
-        """The downset of the subspaces in which the function is more than rounding."""
+    def _support(self) -> list[Index]:
+        """The constant, and the subspaces in which the function is more than rounding."""
         sizes = {index: np.abs(part).max() for index, part in self._coefficients.items()}
         least = 1e-13 * max(sizes.values())
-        return _core.IndexSet(len(self.axes), [index for index in sizes if sizes[index] > least])
+        return [index for index in sizes if sizes[index] > least or not index]
+
+    def _on(self, subspaces: list[Index], rows: int = PREDICTION_ROWS) -> "Expansion":
+        stacked = np.vstack([self._coefficients[index] for index in subspaces])
+        return Expansion(_core.Grid(self.axes, subspaces).expand(stacked, rows))
+
+    def index_set(self) -> _core.IndexSet:
+        return _core.IndexSet(len(self.axes), self._support())
+
+    def compact(self) -> "Expansion":
+        """The same function in the smallest tables, where prediction wants the fewest."""
+        return self._on(self._support(), rows=0)
 
     def mean(self) -> Floats:
         """Of each output, under the product of the axes' measures."""
@@ -85,9 +109,8 @@ class Expansion:
         """Hegland's P_I: the part in some subspaces, in the axes' own bases."""
         if index_set.dim != len(self.axes):
             raise ValueError(f"the index set has {index_set.dim} dimensions, not {len(self.axes)}")
-        kept = [index for index in map(tuple, index_set.indices()) if index in self._coefficients]
-        stacked = np.vstack([self._coefficients[index] for index in kept])
-        return self.from_coefficients(_core.Grid(self.axes, kept), stacked)
+        wanted = map(tuple, index_set.indices())
+        return self._on([index for index in wanted if index in self._coefficients])
 
     def gradient(self, X: Floats) -> Floats:
         """Rows by columns by outputs. Between two knots the function is linear in each column, so
@@ -113,15 +136,16 @@ class Expansion:
 
 
 def knots_of(axis: _core.Axis, depth: int) -> Floats:
-    """The values between which every function up to a depth is linear in its column."""
+    """The values between which every function up to a depth is linear, or constant."""
     kind, arguments = axis.state()
     if kind == "dyadic":
         return np.linspace(arguments[1], arguments[2], sum(axis.sizes[: depth + 1]))
     # The compressed tails bend a function at the finest knots, whatever its depth.
     knots, coordinates, births = map(np.array, arguments[:3])
-    slopes = np.diff(coordinates) / np.diff(knots)
     needed = births[: len(knots)] <= depth
-    needed[1:-1] |= np.abs(np.diff(slopes)) > 1e-9 * slopes[1:]
+    if axis.degree:
+        slopes = np.diff(coordinates) / np.diff(knots)
+        needed[1:-1] |= np.abs(np.diff(slopes)) > 1e-9 * slopes[1:]
     return np.asarray(knots[needed])
 
 

@@ -5,16 +5,21 @@ scale, ‖Lf‖² = Σ_α 4^|α| ‖c_α‖² over all subspaces but the constan
 equivalent to the Sobolev seminorm with one mixed derivative in each column.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import eigh
+from scipy.sparse import csr_array
 
 from sgfit import _core
 from sgfit.data.rows import Block, Rows
+from sgfit.diagnostics import IMPORTANCE_ROWS, Diagnostics, on_held_out, on_training_rows
+from sgfit.expansion import Expansion
 from sgfit.solver import DENSE, Problem, Solution, solve
 from sgfit.types import Floats
 
+DIAGNOSED_OUTPUTS = 32
+"""With more outputs, diagnostics would cost more than the fit, and there are none."""
 SEARCHED = 1500
 """The most functions for which alpha is searched, which takes an eigendecomposition."""
 ALPHAS = np.logspace(-14, 4, 109)
@@ -42,6 +47,45 @@ def fit_grid(rows: Rows, grid: _core.Grid, alpha: float, centres: Floats) -> Sol
         return solve(Problem(rows, grid, centres), np.zeros(grid.size))
     total = rows.reduce(lambda block: block.total_weight, float.__add__)
     return solve(Problem(rows, grid, centres), alpha * total * roughness(grid), tolerance=1e-10)
+
+
+def diagnose(
+    rows: Rows, grid: _core.Grid, solution: Solution, expansion: Expansion
+) -> tuple[Diagnostics, ...]:
+    """For each output, from a sample's leave-one-out residuals r / (1 − leverage)."""
+    if expansion.outputs > DIAGNOSED_OUTPUTS:
+        return ()
+    count, inverse = len(rows), solution.inverse
+    exact = inverse is not None and count < 200 * grid.size
+    sample = rows.sample(
+        min(IMPORTANCE_ROWS, max(int(4e9 / grid.size**2), 300)) if exact else IMPORTANCE_ROWS
+    )
+    sample = sample.take(np.random.default_rng(0).permutation(len(sample)))
+
+    def unit_variances(design: Floats) -> Floats:
+        return (
+            np.einsum("ij,ji->i", design, inverse(design.T)) if inverse else np.zeros(len(design))
+        )
+
+    if exact:
+        design = csr_array(grid.design(sample.X), shape=(len(sample), grid.size)).toarray()
+        leverage = sample.weights * unit_variances(design)
+    else:
+        leverage = np.full(
+            len(sample), (solution.freedom() if solution.freedom else grid.size) / count
+        )
+    fitted = sample.y - expansion.evaluate(sample.X)
+    residuals = fitted / np.maximum(1 - leverage, 1e-6)[:, None]
+    located, results = replace(sample, X=grid.axes.locate(sample.X).T), []
+    for k, y in enumerate(sample.y.T):
+        variance = float(
+            np.average((y - np.average(y, weights=sample.weight)) ** 2, weights=sample.weight)
+        )
+        held_out = on_held_out(grid.axes, replace(located, y=y[:, None]), residuals[:, k], variance)
+        noise = float(np.mean(sample.weights * fitted[:, k] * residuals[:, k]))
+        covariance = (grid, lambda design, noise=noise: noise * unit_variances(design))
+        results.append(on_training_rows(held_out, expansion.output(k), sample, covariance))
+    return tuple(results)
 
 
 def choose_alpha(sample: Block, grid: _core.Grid, rows: int) -> Choice:

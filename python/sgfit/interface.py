@@ -1,16 +1,25 @@
 """What users can ask of any fitted model, whichever way it was made."""
 
+import os
 import warnings
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any, Literal, NamedTuple, overload
 
+import numpy as np
+from numpy.typing import NDArray
+
+from sgfit.data.schema import column_number
 from sgfit.data.table import Table, read_table
 from sgfit.expansion import Expansion
+from sgfit.explain import sobol, sql, tables
+from sgfit.files import replacing
 from sgfit.index_set import IndexSet, check_index_set
-from sgfit.model import Diagnostics, Link, Model
+from sgfit.model import Link, Model
+from sgfit.parameters import real_number, whole_number
 from sgfit.threads import core_threads
-from sgfit.types import Floats
+from sgfit.types import Floats, Term
 
 
 class Component(NamedTuple):
@@ -49,15 +58,76 @@ class ModelInterface:
             )
         return table
 
-    def _predict(self, X: Any) -> Floats:
+    def _by_row(self, X: Any, function: Callable[[Floats], Floats]) -> Floats:
         with core_threads(self.n_jobs):
-            return self._model.shaped(self._model.predict(self._read_new(X)))
+            return self._model.by_block(self._read_new(X), function)
+
+    def _single(self) -> Model:
+        _ = self._model.only
+        return self._model
+
+    def _term(self, term: Any) -> Term:
+        schema, columns = self._model.schema, term if isinstance(term, tuple | list) else [term]
+        names = schema.names if schema.named else None
+        if not columns:
+            raise ValueError("a term needs at least one column")
+        return tuple(sorted({column_number(names, len(schema.names), c, "term") for c in columns}))
+
+    @overload
+    def predict(self, X: Any, return_std: Literal[False] = False) -> Floats: ...
+    @overload
+    def predict(self, X: Any, return_std: Literal[True]) -> tuple[Floats, Floats]: ...
+    def predict(self, X: Any, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
+        """The predictions, of shape (n,), or (n, n_outputs) if the target had that shape.
+
+        With `return_std`, also the deviation of a new observation from each.
+        """
+        if not return_std:
+            return self._by_row(X, self._model.predict)
+        both = self._by_row(X, partial(self._model.spread, levels=None))
+        return both[:, 0], both[:, 1]
+
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> tuple[Floats, Floats]:
+        """The lower and upper ends of intervals that hold this share of new observations.
+
+        They are calibrated on held-out residuals, and are wider where those are larger.
+        """
+        if not real_number("coverage", coverage) < 1:
+            raise ValueError(f"coverage must lie between 0 and 1, got {coverage}")
+        levels = ((1 - coverage) / 2, (1 + coverage) / 2)
+        both = self._by_row(X, partial(self._model.spread, levels=levels))
+        return both[:, 0], both[:, 1]
 
     @property
     def terms_(self) -> list[tuple[Any, ...]]:
         """The terms, the largest first, as column names or, for an array, positions."""
         with core_threads(self.n_jobs):
-            return [self._model.named(term) for term in self._model.terms]
+            return [self._model.named(term) for term in self._model.importances]
+
+    @property
+    def intercept_(self) -> Any:
+        mean = self._model.expansion.mean()
+        return float(mean[0]) if self._model.flat else mean
+
+    def contributions(self, X: Any) -> Floats:
+        """Each term's effect, of shape (n, len(terms_)).
+
+        With `intercept_` they sum to the prediction, before any truncation. Terms are pure: each
+        averages to zero along each of its columns.
+        """
+        return self._by_row(X, self._model.contributions)
+
+    def attributions(self, X: Any) -> Floats:
+        """Each column's part of the prediction, of shape (n, n_features).
+
+        Every term is shared equally among its columns. For independent columns these are exactly
+        the Shapley values.
+        """
+        model = self._model
+        shares = np.zeros((len(model.schema.names), len(model.importances)))
+        for number, term in enumerate(model.importances):
+            shares[list(term), number] = 1 / len(term)
+        return self._by_row(X, lambda block: (shares @ model.contributions(block).T).T)
 
     def gradient(self, X: Any) -> Floats:
         """The derivative of the prediction by each column, of shape (n, n_features).
@@ -65,8 +135,63 @@ class ModelInterface:
         It is 0 by a category, by a missing value and outside a column's range, and is per second
         for times. On a knot it is the derivative from the right, except on the last.
         """
+        return self._by_row(X, self._model.gradient)
+
+    def term_table(self, term: Any, points: int | None = None) -> dict[Any, NDArray[Any]]:
+        """One term as columns of a table, which ``pandas.DataFrame`` takes as it is.
+
+        There is a row for each combination of its columns' knots or categories, missing included,
+        and the last column is "effect". Between knots the effect is linear, or constant for
+        `Steps`. `points` keeps at most so many knots of each column.
+        """
+        points = None if points is None else whole_number("points", points, 2, 1 << 30)
+        return tables.term_table(self._single(), self._term(term), points)
+
+    def sobol_indices(self, distributions: Any = None) -> sobol.SobolIndices:
+        """The exact shares of the model's variance, for independent columns.
+
+        Parameters
+        ----------
+        distributions : sequence or dict, optional
+            A SciPy distribution for each column, or for a categorical one a dict of weights. By
+            default a column is uniform on its `bounds` if given, and else as in training.
+        """
         with core_threads(self.n_jobs):
-            return self._model.shaped(self._model.gradient(self._read_new(X)))
+            return sobol.sobol_indices(self._single(), distributions)
+
+    def summary(self, top: int = 15) -> tables.Summary:
+        """The `top` terms by importance, the held-out error and the model's size."""
+        return tables.Summary(self._model, whole_number("top", top, 1, 1 << 30))
+
+    def plot(self, term: Any = None, *, top: int = 7) -> Any:
+        """A matplotlib figure: one term, or the importances, the search and the `top` terms."""
+        from sgfit.explain import plots
+
+        model, top = self._single(), whole_number("top", top, 0, 100)
+        terms = list(model.importances)[:top] if term is None else [self._term(term)]
+        first = plots.overview(model) if term is None else []
+        return plots.draw(first + [plots.of_term(model, own) for own in terms])
+
+    def report(self, path: str | os.PathLike[str], title: str = "Model report") -> None:
+        """Writes the summary and all plots to one HTML file that needs no server or network."""
+        from sgfit.explain.report import report
+
+        page = report(self._single(), title)
+        with replacing(path) as temporary:
+            temporary.write_text(page, "utf-8")
+
+    def to_sql(self, expressions: Mapping[Any, str] | None = None) -> str:
+        """The prediction as one SQL expression, for ``SELECT ... FROM`` a table of the columns.
+
+        An array's columns are called x0, x1 and so on. `expressions` gives SQL to use in place of
+        a column; a time needs one that gives its seconds.
+        """
+        return sql.to_sql(self._single(), expressions)
+
+    def output(self, number: int) -> "Function":
+        """One output of a model that has several."""
+        last = self._model.expansion.outputs - 1
+        return Function(self._model.output(whole_number("the output", number, 0, last)))
 
     def project(self, index_set: IndexSet) -> "Function":
         """The projection P_I on some subspaces; P_α is that on ``IndexSet([α])``.
@@ -87,9 +212,7 @@ class ModelInterface:
             ]
 
     def _with(self, expansion: Expansion) -> "Function":
-        return Function(
-            replace(self._model, expansion=expansion, link=Link(), diagnostics=Diagnostics())
-        )
+        return Function(replace(self._model, expansion=expansion, link=Link(), diagnostics=()))
 
 
 class Function(ModelInterface):
@@ -97,10 +220,6 @@ class Function(ModelInterface):
 
     def __init__(self, model: Model) -> None:
         self.model_ = model
-
-    def predict(self, X: Any) -> Floats:
-        """The values at some rows, of shape (n,)."""
-        return self._predict(X)
 
 
 def _name_mismatch(fitted: Sequence[Hashable], given: Sequence[Hashable]) -> str:

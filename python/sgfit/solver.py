@@ -53,6 +53,10 @@ class Solution:
     """Functions by outputs."""
     method: Literal["cholesky", "sampled cg", "cg"]
     steps: int = 0
+    inverse: Callable[[Floats], Floats] | None = None
+    """Applies the inverse of the penalised matrix, if that is cheap."""
+    freedom: Callable[[], float] | None = None
+    """Otherwise, estimates the effective number of coefficients."""
 
 
 @dataclass(frozen=True)
@@ -108,7 +112,8 @@ def solve(problem: Problem, penalty: Floats, tolerance: float = 1e-12) -> Soluti
         solution = _iterate(problem, penalty, tolerance)
     else:
         gram, rhs = problem.equations()
-        solution = Solution(cholesky(gram, penalty, count)(rhs), "cholesky")
+        inverse = cholesky(gram, penalty, count)
+        solution = Solution(inverse(rhs), "cholesky", inverse=inverse)
     solution.coefficients[0] += problem.centres
     return solution
 
@@ -170,7 +175,7 @@ def _iterate(problem: Problem, penalty: Floats, tolerance: float) -> Solution:
         steps += 1
         return scale * (problem.product(scale * vector) + penalty * scale * vector)
 
-    def solved(vector: Floats) -> Floats:
+    def solved(vector: Floats, tolerance: float = tolerance) -> Floats:
         result, unfinished = cg(system, vector, rtol=tolerance, maxiter=MOST_STEPS, M=inverse)
         if unfinished:
             raise NotUniqueError(count, size)
@@ -191,4 +196,9 @@ def _iterate(problem: Problem, penalty: Floats, tolerance: float) -> Solution:
         if np.abs(solved(product(probe)) - probe).max() > 1e-4:
             raise NotUniqueError(count, size)
     coefficients = np.column_stack([scale * solved(scale * column) for column in rhs.T])
-    return Solution(coefficients, "cg" if inverse is None else "sampled cg", steps)
+
+    def freedom() -> float:
+        signs = np.random.default_rng(0).choice([-1.0, 1.0], size) * scale * np.sqrt(penalty)
+        return size - float(signs @ solved(signs, 1e-3)) if penalty.any() else size
+
+    return Solution(coefficients, "cg" if inverse is None else "sampled cg", steps, freedom=freedom)

@@ -1,6 +1,6 @@
 //! `Expansion`.
 
-use numpy::{PyArray1, PyArrayDyn, PyArrayMethods, PyReadonlyArrayDyn};
+use numpy::{PyArray1, PyArray3, PyArrayDyn, PyArrayMethods, PyReadonlyArrayDyn};
 use pyo3::prelude::*;
 
 use super::axes::PyAxes;
@@ -95,6 +95,21 @@ impl PyExpansion {
     #[getter]
     fn size(&self) -> usize {
         self.0.size()
+    }
+
+    /// The sums of runs of consecutive tables with these lengths: rows by runs by outputs.
+    fn evaluate_parts<'py>(
+        &self,
+        values: Matrix<'py>,
+        lengths: Vec<usize>,
+    ) -> PyResult<Bound<'py, PyArray3<f64>>> {
+        let (py, points) = (values.py(), points(&values, false));
+        let result = PyArray3::zeros(py, (points.rows(), lengths.len(), self.0.outputs()), true);
+        let mut guard = result.readwrite();
+        let (out, cost) = (guard.as_array_mut(), points.rows() as f64 * self.0.row_cost());
+        runtime::run(py, cost, |workers| self.0.evaluate_parts(points, &lengths, out, workers))?;
+        drop(guard);
+        Ok(result)
     }
 
     /// The function's values, rows by outputs.

@@ -24,6 +24,7 @@ class Rules:
     include: frozenset[Term] = frozenset()
     exclude: frozenset[Term] = frozenset()
     one_tensor: bool = False
+    detail: bool = True
 
     def allow(self, term: Term) -> bool:
         """A term that contains an excluded one is excluded with it."""

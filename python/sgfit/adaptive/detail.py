@@ -13,8 +13,8 @@ from sgfit.adaptive.monitor import Monitor
 from sgfit.adaptive.proposals import Proposals
 from sgfit.adaptive.search import Search
 from sgfit.data.rows import Block
+from sgfit.diagnostics import Step
 from sgfit.expansion import Expansion
-from sgfit.model import Step
 from sgfit.types import Index
 
 PROPOSALS = 10

@@ -77,7 +77,7 @@ def deepen(
         if grid.gram_cost(1 << 20) <= ROW_COST * (1 << 20):
             inflation = Screen(lattice, core, sample.block).inflation(subspaces)
             growth = _search(Growth(lattice, core, monitor), equations(grid, subspaces), inflation)
-            return Fit(growth.core, fit.path + growth.path)
+            return Fit(growth.core, fit.path + growth.path, held_out=fit.held_out)
     return None
 
 

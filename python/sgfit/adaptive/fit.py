@@ -1,27 +1,28 @@
 """The adaptive fit from start to end."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from sgfit.adaptive.candidates import Lattice, Rules
 from sgfit.adaptive.finish import deepen, finish
-from sgfit.adaptive.folds import MANY_ROWS, combine, search_folds
+from sgfit.adaptive.folds import MANY_ROWS, Fit, combine, search_folds
 from sgfit.adaptive.monitor import Monitor
 from sgfit.adaptive.outliers import Plausible, around, without_outliers
 from sgfit.adaptive.posterior import Equations
-from sgfit.adaptive.sample import locate
+from sgfit.adaptive.sample import Sample, locate
 from sgfit.adaptive.tensor import TensorSearch
 from sgfit.axes import axes_from_data, sample_of
 from sgfit.data.rows import Block, MappedRows
 from sgfit.data.training import Training
+from sgfit.diagnostics import DENSITY_ROWS, Diagnostics, on_held_out, on_training_rows
 from sgfit.expansion import Expansion
-from sgfit.model import ROUNDING, Diagnostics, Model
-from sgfit.types import Term
+from sgfit.model import Link, Model
+from sgfit.types import Floats
 
 OUTLIER_PASSES = 3
 """One far-off row can hide a lesser one."""
-IMPORTANCE_ROWS = 2000
 
 
 def fit_adaptive(training: Training, rules: Rules, monitor: Monitor) -> tuple[Model, Plausible]:
@@ -30,7 +31,8 @@ def fit_adaptive(training: Training, rules: Rules, monitor: Monitor) -> tuple[Mo
     raw, plausible = sample_of(training), Plausible()
     lattice = Lattice(axes_from_data(training, raw), rules)
     for attempt in range(OUTLIER_PASSES + 1):
-        sample = locate(lattice.axes, plausible.keep(raw))
+        plausible_rows = plausible.keep(raw)
+        sample = locate(lattice.axes, plausible_rows)
         folds = search_folds(lattice, sample, monitor)
         residuals = folds[0].refitted(folds[0].search.small).residuals(sample.block)
         narrower = without_outliers(sample.targets, residuals)
@@ -41,7 +43,7 @@ def fit_adaptive(training: Training, rules: Rules, monitor: Monitor) -> tuple[Mo
         monitor.stage("searching", 0.9)
         fit = TensorSearch(lattice, sample.block, monitor).run()
     else:
-        fit = combine(folds, sample, monitor)
+        fit = combine(folds, sample, monitor, rules.detail)
     monitor.stage("solving on all rows", 0.9)
     if len(raw) < len(training.rows) and not monitor.expired():
         targets = (float(sample.targets.min()), float(sample.targets.max()))
@@ -51,21 +53,33 @@ def fit_adaptive(training: Training, rules: Rules, monitor: Monitor) -> tuple[Mo
     elif len(sample.block) > MANY_ROWS and not fit.blend and not monitor.expired():
         equations = partial(Equations.of, block=sample.block)
         fit = deepen(fit, sample, lattice, monitor, equations) or fit
-    expansion = fit.expansion()
-    diagnostics = Diagnostics(
-        _terms_by_size(expansion, sample.block, rules),
-        tuple(step._replace(error=step.error * sample.scale) for step in fit.path),
+    expansion = fit.expansion().affine(sample.scale, sample.centre)
+    diagnostics = _diagnose(fit, expansion, plausible_rows, sample, rules)
+    return Model(training.schema, expansion, Link(), (diagnostics,), training.bounds), plausible
+
+
+def _diagnose(
+    fit: Fit, expansion: Expansion, raw: Block, sample: Sample, rules: Rules
+) -> Diagnostics:
+    posterior, scale = fit.core.posterior, sample.scale
+    residuals = fit.held_out
+    if residuals is None:
+        # Nothing was held out, so each residual is raised by the average leverage.
+        spare = max(1 - posterior.freedom.sum() / fit.core.rows, 0.1)
+        residuals = fit.core.residuals(sample.block) / spare
+    held_out = replace(sample.block, y=sample.targets).take(slice(len(residuals)))
+    variance = scale**2 * bool(sample.block.y.any())
+    diagnostics = on_held_out(expansion.axes, held_out, scale * residuals, variance)
+    path = tuple(step._replace(error=step.error * scale) for step in fit.path)
+
+    def variances(design: Floats) -> Floats:
+        return np.asarray(
+            scale**2 * posterior.noise * np.sum(posterior.whiten(design.T) ** 2, axis=0)
+        )
+
+    chosen = np.random.default_rng(0).permutation(len(sample.order))[:DENSITY_ROWS]
+    rows = replace(raw.take(sample.order[chosen]), weight=sample.block.weights[chosen])
+    covariance = (fit.core.grid(), variances)
+    return on_training_rows(
+        replace(diagnostics, path=path), expansion, rows, covariance, rules.include
     )
-    expansion = expansion.affine(sample.scale, sample.centre)
-    return Model(training.schema, expansion, diagnostics=diagnostics), plausible
-
-
-def _terms_by_size(expansion: Expansion, block: Block, rules: Rules) -> tuple[Term, ...]:
-    rows = block.take(np.arange(0, len(block), 1 + len(block) // IMPORTANCE_ROWS))
-    sizes = {
-        term: np.average(part.evaluate(rows.X, located=True)[:, 0] ** 2, weights=rows.weight)
-        for term, part in expansion.terms().items()
-        if term
-    }
-    terms = [term for term, size in sizes.items() if size > ROUNDING**2 or term in rules.include]
-    return tuple(sorted(terms, key=lambda term: -sizes[term]))

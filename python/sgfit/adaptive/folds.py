@@ -6,7 +6,7 @@ blend replaces the strict core only if it is significantly better, and brings ne
 gain is due to them.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
@@ -18,8 +18,8 @@ from sgfit.adaptive.jury import Jury
 from sgfit.adaptive.monitor import Monitor
 from sgfit.adaptive.sample import Sample
 from sgfit.adaptive.search import Search
+from sgfit.diagnostics import Step
 from sgfit.expansion import Expansion
-from sgfit.model import Step
 from sgfit.types import Floats, Term
 
 PLAIN = 0.05
@@ -39,6 +39,8 @@ class Fit:
     path: list[Step]
     blend: Expansion | None = None
     """The whole model, if it is more than the core."""
+    held_out: Floats | None = None
+    """Out-of-fold residuals of the sample's first rows."""
 
     def expansion(self) -> Expansion:
         return self.blend or self.core.expansion()
@@ -103,10 +105,15 @@ def search_folds(lattice: Lattice, sample: Sample, monitor: Monitor) -> list[Fol
     return folds
 
 
-def combine(folds: list[Fold], sample: Sample, monitor: Monitor) -> Fit:
+def combine(folds: list[Fold], sample: Sample, monitor: Monitor, detail: bool) -> Fit:
     held_out = sum(len(fold.held_out) for fold in folds)
-    if not held_out or not folds[0].search.lattice.columns:
+    if not held_out:
         return folds[0].strict_fit()
+    if not detail or not folds[0].search.lattice.columns:
+        for fold in folds:
+            fold.search.resume()
+        residuals = _residuals(folds, [fold.search.core.expansion() for fold in folds])
+        return replace(folds[0].strict_fit(), held_out=residuals)
     plain = all(fold.is_plain() for fold in folds)
     members = _members(folds, sample, plain, monitor)
     monitor.stage("refitting", 0.9)
@@ -116,7 +123,7 @@ def combine(folds: list[Fold], sample: Sample, monitor: Monitor) -> Fit:
     blended = shares @ np.array(errors)
     # The average of several folds' large cores is worth having even with nothing else.
     if not jury.prefers(blended, errors[0]) and (plain or len(folds) == 1):
-        return folds[0].strict_fit()
+        return replace(folds[0].strict_fit(), held_out=errors[0])
     known = _with_parts({term for core in members[0].cores for term in core.terms})
     blends = (Expansion.sum(zip(shares, own, strict=True)) for own in zip(*models, strict=True))
     confined = _residuals(folds, [blend.only(known) for blend in blends])
@@ -125,11 +132,11 @@ def combine(folds: list[Fold], sample: Sample, monitor: Monitor) -> Fit:
         (share / len(folds), part) for share, member in chosen for part in member.refitted(folds)
     )
     if not jury.needs(blended, confined, errors[0]):
-        whole = whole.only(known)
+        whole, blended = whole.only(known), confined
     path = members[0].path + [
         step for _, member in chosen if member is not members[0] for step in member.path
     ]
-    return Fit(chosen[0][1].cores[0], path, whole)
+    return Fit(chosen[0][1].cores[0], path, whole, blended)
 
 
 def _members(folds: list[Fold], sample: Sample, plain: bool, monitor: Monitor) -> list[Member]:

@@ -36,18 +36,20 @@ class Sample:
     """Positions for X, a target of mean 0 and variance 1, and weights of mean 1."""
     units: Ints
     """For each row, the number of what may not be split: its group, or its near-duplicates."""
+    order: Ints
+    """Each row's place in the block that it came from."""
     centre: float
     scale: float
 
     @classmethod
-    def standardised(cls, block: Block, units: Ints) -> "Sample":
+    def standardised(cls, block: Block, units: Ints, order: Ints) -> "Sample":
         weight = None if block.weight is None else block.weight / block.weight.mean()
         low, high = float(block.y.min()), float(block.y.max())
         centre = low + float(np.average(block.y[:, 0] - low, weights=weight))
         y = (block.y - centre) / ((high - low) or 1.0)
         spread = float(np.sqrt(np.average(y[:, 0] ** 2, weights=weight))) or 1.0
         block = replace(block, y=y / spread, weight=weight)
-        return cls(block, units, centre, spread * ((high - low) or 1.0))
+        return cls(block, units, order, centre, spread * ((high - low) or 1.0))
 
     @property
     def targets(self) -> Floats:
@@ -102,7 +104,7 @@ def locate(axes: _core.Axes, block: Block) -> Sample:
     final = np.argsort(places, kind="stable")
     units = np.cumsum(np.diff(places[final], prepend=places[final[0]]) > 0)
     block = replace(block.take(order[final]), weight=None if weight is None else weight[final])
-    return Sample.standardised(block, units)
+    return Sample.standardised(block, units, order[final])
 
 
 def _mixed(numbers: np.ndarray) -> np.ndarray:

@@ -20,7 +20,7 @@ from sgfit.adaptive.prices import LOOSE, STRICT, Prices
 from sgfit.adaptive.screen import Screen
 from sgfit.adaptive.selection import Shortlist, admit
 from sgfit.data.rows import Block
-from sgfit.model import Step
+from sgfit.diagnostics import Step
 from sgfit.types import Index
 
 FIRST_ROWS = 8192

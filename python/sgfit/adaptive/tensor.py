@@ -21,7 +21,7 @@ from sgfit.adaptive.prices import STRICT, Prices
 from sgfit.adaptive.screen import Screen
 from sgfit.adaptive.search import FULL, PARTNERS
 from sgfit.data.rows import Block
-from sgfit.model import Step
+from sgfit.diagnostics import Step
 from sgfit.types import Index, term_of
 
 BEYOND = 3

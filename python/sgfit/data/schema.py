@@ -60,6 +60,17 @@ class Feature:
             return np.full(len(values), np.nan)
         raise ValueError(f"column {self.name!r} held {self.kind}s in training, but now has {kind}s")
 
+    def decode(self, numbers: Floats) -> NDArray[Any]:
+        """In the user's labels or units, with None, NaT or NaN for missing."""
+        if self.kind == "category":
+            return np.fromiter((*self.categories, None), object)[
+                np.minimum(numbers, len(self.categories)).astype(np.intp)
+            ]
+        if self.kind == "number":
+            return numbers
+        times = (numbers * 1e6).round().astype("m8[us]")
+        return times + np.datetime64(self.origin, "s") if self.kind == "time" else times
+
 
 @dataclass(frozen=True)
 class Schema:

@@ -58,6 +58,9 @@ class SparseGridRegressor(RegressorMixin, ModelEstimator):  # type: ignore[misc]
         the value at the edge.
     axes : dict, optional
         For some columns, `Steps`, `Knots` or a `Taxonomy` in place of the default axis.
+    detail : bool
+        False keeps the model to its exact core of at most about 1,000 coefficients: smaller, with
+        fewer terms, and on rough data less accurate.
     lattice : {"combination", "tensor"}
         "tensor" restricts the search to a single tensor-product space, grown and then pruned as in
         (12) and (13) of Hegland (2003). It suits only a few columns.
@@ -94,6 +97,7 @@ class SparseGridRegressor(RegressorMixin, ModelEstimator):  # type: ignore[misc]
         categorical_features: Any = None,
         bounds: Any = None,
         axes: Any = None,
+        detail: bool = True,
         lattice: str = "combination",
         max_time: float | None = None,
         n_jobs: int | None = None,
@@ -105,6 +109,7 @@ class SparseGridRegressor(RegressorMixin, ModelEstimator):  # type: ignore[misc]
         self.categorical_features = categorical_features
         self.bounds = bounds
         self.axes = axes
+        self.detail = detail
         self.lattice = lattice
         self.max_time = max_time
         self.n_jobs = n_jobs
@@ -165,23 +170,19 @@ class SparseGridRegressor(RegressorMixin, ModelEstimator):  # type: ignore[misc]
         if self.lattice not in ("combination", "tensor"):
             raise ValueError(f"lattice must be 'combination' or 'tensor', got {self.lattice!r}")
         exclude = _read_terms("exclude", self.exclude, schema)
-        rules = Rules(order, include, exclude, one_tensor=self.lattice == "tensor")
+        rules = Rules(order, include, exclude, self.lattice == "tensor", bool(self.detail))
         for term in include:
             if not rules.allow(term):
                 names = tuple(schema.names[column] for column in term)
                 raise ValueError(f"the term {names} is in include, but exclude rules it out")
         return rules
 
-    def predict(self, X: Any) -> Floats:
-        """The predictions, of shape (n,)."""
-        return self._predict(X)
-
     @property
     def search_path_(self) -> list[SearchStep]:
         named = self._model.named
         return [
             SearchStep(action, named(term_of(index)), tuple(d for _, d in index), gain, rows, error)
-            for action, index, gain, rows, error in self._model.diagnostics.path
+            for action, index, gain, rows, error in self._model.only.path
         ]
 
 

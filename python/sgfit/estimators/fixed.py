@@ -14,7 +14,7 @@ from sgfit.data.survey import survey
 from sgfit.data.training import Training, prepare, read_weights
 from sgfit.estimators.base import ModelEstimator
 from sgfit.expansion import Expansion
-from sgfit.fixed import choose_alpha, choose_grid, fit_grid
+from sgfit.fixed import choose_alpha, choose_grid, diagnose, fit_grid
 from sgfit.grid import Grid, NormalEquations, check_grid
 from sgfit.index_set import IndexSet
 from sgfit.model import Link, Model
@@ -98,7 +98,8 @@ class FixedGridRegressor(RegressorMixin, ModelEstimator):  # type: ignore[misc]
             centres = (training.survey.targets.low + training.survey.targets.high) / 2
             solution = fit_grid(training.rows, grid, alpha, centres)
             expansion = Expansion.from_coefficients(grid, solution.coefficients)
-        model = Model(training.schema, expansion, link)
+            diagnostics = diagnose(training.rows, grid, solution, expansion)
+        model = Model(training.schema, expansion, link, diagnostics, training.bounds)
         return self._keep(model, grid, alpha, max(solution.steps, 1), targets.ndim == 1)
 
     def fit_equations(self, equations: NormalEquations) -> Self:
@@ -165,10 +166,6 @@ class FixedGridRegressor(RegressorMixin, ModelEstimator):  # type: ignore[misc]
         return grid, choose_alpha(
             sample_of(training), grid, count
         ).alpha if alpha is None else alpha
-
-    def predict(self, X: Any) -> Floats:
-        """The predictions, of shape (n,) or (n, n_outputs) as `y` was."""
-        return self._predict(X)
 
     @property
     def index_set_(self) -> IndexSet:

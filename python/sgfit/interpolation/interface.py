@@ -135,7 +135,8 @@ def interpolate(
         oracle.keep(start._units, start.values_)
 
     def result(loop: Loop) -> Interpolant:
-        model = Model(domain.schema, loop.hierarchy.expansion())
+        function = loop.hierarchy.expansion()
+        model = Model(domain.schema, function, diagnostics=loop.diagnostics(function))
         return Interpolant(model, *oracle.record(), loop.error, loop.converged)
 
     def unfinished(kind: type[_Unfinished], units: Floats | None, how: str) -> _Unfinished:

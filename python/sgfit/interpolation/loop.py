@@ -9,6 +9,8 @@ from math import prod
 
 import numpy as np
 
+from sgfit.data.rows import Block
+from sgfit.diagnostics import Diagnostics, on_held_out
 from sgfit.expansion import Expansion
 from sgfit.interpolation.domain import Domain, Point, index_of, parent
 from sgfit.interpolation.escape import missing_point
@@ -72,6 +74,14 @@ class Loop:
         errors = self._errors(function, self._tests)
         self.error = float(np.sqrt(np.mean(errors**2))) if len(errors) else np.nan
         return errors
+
+    def diagnostics(self, function: Expansion) -> tuple[Diagnostics, ...]:
+        """From the test points."""
+        if not len(self._tests):
+            return ()
+        X, y = self.domain.numbers(self._tests), self.oracle(self._tests)[:, None]
+        tests, residuals = Block(function.axes.locate(X).T, y), y - function.evaluate(X)
+        return (on_held_out(function.axes, tests, residuals[:, 0], float(y.var())),)
 
     def run(self) -> None:
         count = min(TESTS, (self.oracle.left + len(self.oracle)) // 10)

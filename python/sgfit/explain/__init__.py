@@ -1,0 +1,1 @@
+"""Reading a fitted model: indices, tables, summaries, plots and SQL."""
