@@ -77,14 +77,14 @@ impl Expansion {
         self.cost
     }
 
-    /// Writes the function's values, rows by outputs.
+    /// Adds the function's values to `out`, rows by outputs.
     pub fn evaluate(&self, points: Points, out: &mut [f64], workers: Workers) -> Result<()> {
         let out = ArrayViewMut3::from_shape((points.rows(), 1, self.outputs), out);
         let out = out.map_err(|_| Error::Invalid("the output has the wrong length".into()))?;
         self.evaluate_parts(points, &[self.tables.len()], out, workers)
     }
 
-    /// Writes the sums of runs of consecutive tables with these lengths: rows by runs by outputs.
+    /// Adds to `out` the sums of runs of tables with these lengths: rows by runs by outputs.
     pub fn evaluate_parts(
         &self,
         points: Points,
@@ -111,15 +111,20 @@ impl Expansion {
                 for output in 0..self.outputs {
                     let mut tables = self.tables.iter().zip(&self.layouts).enumerate();
                     for (part, &length) in lengths.iter().enumerate() {
-                        sums.fill(0.0);
+                        let mut column = out.slice_mut(s![.., part, output]);
+                        let direct = column.is_standard_layout();
+                        let own_sums = column.as_slice_mut().unwrap_or(&mut sums);
                         for (number, (table, layout)) in tables.by_ref().take(length) {
                             if number % 256 == 255 {
                                 workers.check()?;
                             }
                             let own = &table.values[output * layout.len()..];
-                            layout.gather(&block, own, &mut sums, &mut scratch);
+                            layout.gather(&block, own, own_sums, &mut scratch);
                         }
-                        out.slice_mut(s![.., part, output]).assign(&aview1(&sums[..block.len]));
+                        if !direct {
+                            column += &aview1(&sums[..block.len]);
+                            sums.fill(0.0);
+                        }
                     }
                 }
             }

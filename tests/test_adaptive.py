@@ -6,7 +6,7 @@ import time
 import numpy as np
 import pandas as pd
 import pytest
-from sgfit import OutlierWarning, SparseGridRegressor, axes
+from sgfit import FixedGridRegressor, OutlierWarning, SparseGridRegressor, axes
 from sgfit.adaptive import finish
 
 TAU = 2 * np.pi
@@ -212,3 +212,48 @@ def test_progress_is_shown_only_on_request_or_on_a_terminal(capsys):
 def test_bad_options_are_named(options, message):
     with pytest.raises(ValueError, match=message):
         SparseGridRegressor(**options).fit(*noisy_friedman(30))
+
+
+def simple(count):
+    rng = np.random.default_rng(0)
+    X = rng.random((count, 4))
+    f = np.sin(6 * X[:, 0]) + X[:, 1]
+    return X, f, f + rng.normal(0, 0.1, count)
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 5, 10, 15])
+def test_a_few_groups_hide_no_term(count):
+    X, f, y = simple(3000)
+    model = SparseGridRegressor().fit(X, y, groups=np.arange(3000) % count)
+    assert model.terms_ == [(0,), (1,)]
+    assert np.std(model.predict(X) - f) < 0.015
+
+
+@pytest.mark.parametrize("regressor", [SparseGridRegressor, FixedGridRegressor])
+def test_a_few_heavy_weights_hide_no_term(regressor):
+    X, f, y = simple(3000)
+    model = regressor().fit(X, y, np.where(np.arange(3000) < 10, 1000, 1))
+    assert np.std(model.predict(X) - f) < 0.12
+
+
+@pytest.mark.parametrize(("count", "columns"), [(6, 1), (26, 1), (30, 10), (200, 30), (1000, 100)])
+def test_a_linear_target_is_found_from_few_rows_or_in_many_columns(count, columns):
+    rng = np.random.default_rng(0)
+    X = rng.random((count + 500, columns))
+    model = SparseGridRegressor().fit(X[:count], X[:count].sum(axis=1) + rng.normal(0, 0.01, count))
+    assert sorted(model.terms_) == [(column,) for column in range(columns)]
+    inside = X.clip(X[:count].min(axis=0), X[:count].max(axis=0))
+    assert np.std(model.predict(inside) - inside.sum(axis=1)) < 0.02
+
+
+def test_two_columns_that_count_only_by_their_difference():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(size=(2000, 1)) + rng.normal(0, 0.003, (2000, 2))
+    f = 300 * (X[:, 0] - X[:, 1])
+    assert np.std(SparseGridRegressor().fit(X, f + rng.normal(0, 0.1, 2000)).predict(X) - f) < 0.02
+
+
+def test_a_rare_effect_is_no_outlier():
+    X = np.column_stack([np.arange(2000) < 5, np.random.default_rng(0).random(2000)])
+    model = SparseGridRegressor().fit(X, X @ [50, 1] + np.sin(np.arange(2000)) / 10)
+    np.testing.assert_allclose(model.predict([[1, 0.1], [1, 0.9]]), [50.1, 50.9], atol=0.15)

@@ -172,3 +172,16 @@ def test_the_default_takes_categories_and_gaps():
 def test_bad_input_is_named(options, X, message):
     with pytest.raises(ValueError, match=message):
         FixedGridRegressor(**options).fit(X, np.arange(9))
+
+
+@pytest.mark.parametrize(
+    ("dim", "f"),
+    [
+        (60, lambda t: (t - 0.5) ** 2),
+        (100, lambda t: (t - 0.5) ** 2),
+        (1, lambda t: np.cos(16 * np.pi * t)),
+    ],
+)
+def test_the_default_looks_past_depths_that_gain_nothing(dim, f):
+    T = uniform(5000, dim)
+    assert FixedGridRegressor().fit(T, f(T[:, 0])).score(T, f(T[:, 0])) > 0.9

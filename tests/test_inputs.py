@@ -374,3 +374,27 @@ def test_scikit_learn_tools_work():
     )
     assert search.fit(X, y).best_params_ == {"sparsegridregressor__max_order": 2}
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(search)).predict(X), search.predict(X))
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [2**60 + np.arange(3), ["1_11", "11_1", "2_1"], pd.date_range("2020", periods=3, unit="ns")],
+    ids=["large integers", "underscores", "dates"],
+)
+def test_labels_stay_apart_in_any_batch(labels):
+    X = pd.DataFrame({"c": np.tile(labels, 2000)})
+    declared = None if isinstance(labels, list) else ["c"]
+    model = SparseGridRegressor(categorical_features=declared).fit(X, np.tile([0, 10, 20], 2000))
+    few = X[:3].astype("M8[s]") if X["c"].dtype.kind == "M" else X[:3]
+    np.testing.assert_allclose(model.predict(few), [0, 10, 20], atol=1e-6)
+
+
+def test_periods_and_iso_dates_are_times_and_separators_are_refused():
+    months = pd.period_range("2000", periods=200, freq="M")
+    for column in (months, months.to_timestamp().astype(str)):
+        X = pd.DataFrame({"t": column})
+        assert error(fit(X, np.arange(200)), X, np.arange(200)) < 0.1
+    with pytest.raises(ValueError, match="'n' should hold numbers, but row 1 has '1,000'"):
+        fit(pd.DataFrame({"n": [f"{n:,}" for n in range(0, 50_000, 1000)]}), np.arange(50))
+    with pytest.raises(ValueError, match="lazy frame; collect"):
+        fit(pl.LazyFrame({"a": [1, 2]}), [1, 2])

@@ -195,3 +195,23 @@ def test_a_noisy_function_ends_without_a_claim():
 def test_bad_input_is_named(f, bounds, options, message):
     with pytest.raises(ValueError, match=message):
         interpolate(f, bounds, **options)
+
+
+@pytest.mark.parametrize(
+    ("f", "dim", "tol"),
+    [
+        (lambda x: np.exp(-500 * ((x - 0.3) ** 2).sum(axis=1)), 3, 1e-6),
+        (lambda x: 1.0 * (x[:, 0] > x[:, 1]), 2, 1e-2),
+    ],
+)
+def test_a_narrow_feature_brings_no_false_claim(f, dim, tol):
+    s = interpolate(f, CUBE[:dim], tol=tol)
+    assert s.terms_
+    assert not s.converged_ or error(s, f, CUBE[:dim]) < 3 * tol
+    assert len(pickle.dumps(s)) < 4e7
+
+
+def test_points_stay_distinct_as_floats():
+    f = Counted(lambda x: np.sin(1e3 * (x[:, 0] - 1.7e9)))
+    interpolate(f, [(1.7e9, 1.7e9 + 1e-3)], tol=1e-12)
+    assert len(np.unique(f.points)) == len(f.points)

@@ -295,3 +295,11 @@ SMALL = Grid.sparse(2, 1)
 def test_arguments_outside_a_theorem_name_its_range(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_riesz_bounds_of_many_columns_without_the_dense_block(monkeypatch):
+    grid = Grid.total_depth(9, 3)
+    expected = eigvalsh(grid.mass_matrix().toarray())[[0, -1]]
+    monkeypatch.setattr(spectrum, "DENSE", 20)
+    spectrum._linear_extremes.cache_clear()
+    assert theory.riesz_bounds(grid) == pytest.approx(expected, rel=1e-8)

@@ -13,7 +13,7 @@ from scipy.special import chdtri, ndtri
 from sgfit import _core
 from sgfit.data.rows import Block
 from sgfit.expansion import Expansion
-from sgfit.types import Floats, Index
+from sgfit.types import Floats, Index, Ints
 
 MOST_COLUMNS = 6
 CHANCE = 0.01
@@ -56,7 +56,7 @@ def calibrate(axes: _core.Axes, held_out: Block, residuals: Floats) -> Calibrati
     X = np.vstack([held_out.X.T, own.locate(predictions[:, None])]).T
     unit = float(np.average(np.abs(residuals), weights=weight)) or 1e-300
     sizes = np.abs(residuals) / unit + 0.01
-    subspaces = [(), *(_relevant(both, X, sizes) if len(X) >= LEAST_ROWS else [])]
+    subspaces = [(), *(_relevant(both, X, sizes, held_out.groups) if len(X) >= LEAST_ROWS else [])]
     grid = _core.Grid(both, subspaces)
     depths = np.repeat(
         [index[0][1] if index else 0 for index in subspaces], np.diff(grid.offsets())
@@ -83,7 +83,7 @@ def calibrate(axes: _core.Axes, held_out: Block, residuals: Floats) -> Calibrati
     )
 
 
-def _relevant(axes: _core.Axes, X: Floats, sizes: Floats) -> list[Index]:
+def _relevant(axes: _core.Axes, X: Floats, sizes: Floats, groups: Ints | None) -> list[Index]:
     """The first depths of the columns on which the residuals' ranks depend."""
     mains: list[Index] = [
         ((column, depth),)
@@ -93,6 +93,9 @@ def _relevant(axes: _core.Axes, X: Floats, sizes: Floats) -> list[Index]:
     ]
     grid, ranks = _core.Grid(axes, mains), np.sort(sizes).searchsorted(sizes) / len(sizes)
     ranks = (ranks - ranks.mean()) / (ranks.std() or 1.0)
+    if groups is not None:
+        # Rows of one group repeat each other's evidence.
+        ranks /= np.sqrt(max(np.sum(np.bincount(groups, ranks) ** 2) / len(X), 1.0))
     sums, squares = grid.project(X, ranks[:, None], squared=np.ones(len(X)), located=True)
     owners = np.repeat([index[0][0] for index in mains], np.diff(grid.offsets())).astype(np.intp)
     scores = np.bincount(owners, sums**2 / (squares + 1e-300), len(axes))

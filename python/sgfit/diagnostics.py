@@ -5,12 +5,11 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from sgfit import _core
 from sgfit.calibration import Calibration, calibrate
 from sgfit.data.rows import Block
-from sgfit.expansion import Expansion, finest_depths
+from sgfit.expansion import Expansion, dense_design, finest_depths
 from sgfit.marginal import Marginal
 from sgfit.types import Floats, Index, Ints, Term
 
@@ -64,12 +63,21 @@ class Diagnostics:
 
 
 def on_held_out(
-    axes: _core.Axes, held_out: Block, residuals: Floats, variance: float
+    axes: _core.Axes,
+    held_out: Block,
+    residuals: Floats,
+    variance: float,
+    calibrating: Floats | None = None,
 ) -> Diagnostics:
     """From located rows with their residuals, and the variance of the target."""
     squares = float(np.average(residuals**2, weights=held_out.weight))
     r2 = 1 - squares / variance if variance else 1.0
-    return Diagnostics(None, squares**0.5, r2, calibrate(axes, held_out, residuals))
+    return Diagnostics(
+        None,
+        squares**0.5,
+        r2,
+        calibrate(axes, held_out, residuals if calibrating is None else calibrating),
+    )
 
 
 def on_training_rows(
@@ -136,7 +144,7 @@ def _band(covariance: Covariance, column: int, marginal: Marginal) -> Floats:
     X[:, column] = marginal.drawn
     part = _core.Grid(grid.axes, [subspaces[k] for k in own])
     functions = [function for k in own for function in range(offsets[k], offsets[k + 1])]
-    design[:, functions] = csr_array(part.design(X), shape=(len(X), part.size)).toarray()
+    design[:, functions] = dense_design(part, X)
     return np.sqrt(variances(design))
 
 
@@ -146,7 +154,10 @@ def _twins(X: Floats, used: Ints) -> tuple[tuple[int, int], ...]:
         return ()
     columns = np.ascontiguousarray(X[:500].T)
     ranks = np.array([np.sort(column).searchsorted(column) for column in columns], np.float64)
-    ranks -= ranks.mean(axis=1, keepdims=True)
+    known = ~np.isnan(columns)
+    ranks = known * (
+        ranks - (known * ranks).sum(1, keepdims=True) / np.maximum(known.sum(1, keepdims=True), 1)
+    )
     ranks /= np.linalg.norm(ranks, axis=1, keepdims=True) + 1e-300
     close = np.argwhere(np.abs(ranks[used] @ ranks.T) > NEAR_DUPLICATE).tolist()
     pairs = ((int(used[row]), other) for row, other in close)

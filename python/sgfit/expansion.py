@@ -4,6 +4,7 @@ from collections.abc import Callable, Container, Iterable, Sequence
 from functools import cached_property, partial
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from sgfit import _core
 from sgfit.types import Floats, Index, Term
@@ -133,6 +134,11 @@ class Expansion:
     def evaluate(self, X: Floats, located: bool = False) -> Floats:
         """The values at some points, rows by outputs."""
         return self.core.evaluate(X, located)
+
+
+def dense_design(grid: _core.Grid, X: Floats, located: bool = False) -> Floats:
+    """Rows by functions, for a few rows."""
+    return csr_array(grid.design(X, located), shape=(len(X), grid.size)).toarray()
 
 
 def knots_of(axis: _core.Axis, depth: int) -> Floats:

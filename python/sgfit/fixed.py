@@ -9,12 +9,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import eigh
-from scipy.sparse import csr_array
 
 from sgfit import _core
 from sgfit.data.rows import Block, Rows
 from sgfit.diagnostics import IMPORTANCE_ROWS, Diagnostics, on_held_out, on_training_rows
-from sgfit.expansion import Expansion
+from sgfit.expansion import Expansion, dense_design
 from sgfit.solver import DENSE, Problem, Solution, solve
 from sgfit.types import Floats
 
@@ -22,6 +21,8 @@ DIAGNOSED_OUTPUTS = 32
 """With more outputs, diagnostics would cost more than the fit, and there are none."""
 SEARCHED = 1500
 """The most functions for which alpha is searched, which takes an eigendecomposition."""
+CHEAP = 600
+"""Grids up to this size are all tried, since a periodic signal gains nothing at first."""
 ALPHAS = np.logspace(-14, 4, 109)
 CAUTION = 1.4
 """Each degree of freedom counts this much, against generalised cross-validation's overfitting."""
@@ -68,8 +69,7 @@ def diagnose(
         )
 
     if exact:
-        design = csr_array(grid.design(sample.X), shape=(len(sample), grid.size)).toarray()
-        leverage = sample.weights * unit_variances(design)
+        leverage = sample.weights * unit_variances(dense_design(grid, sample.X))
     else:
         leverage = np.full(
             len(sample), (solution.freedom() if solution.freedom else grid.size) / count
@@ -90,8 +90,12 @@ def diagnose(
 
 def choose_alpha(sample: Block, grid: _core.Grid, rows: int) -> Choice:
     """By generalised cross-validation on a sample of `rows` rows, for the grid's smoothest part."""
-    kept = np.searchsorted(grid.offsets(), SEARCHED, "right") - 1
-    part = _core.Grid(grid.axes, grid.subspaces()[:kept])
+    subspaces, sample = grid.subspaces(), sample.tempered()
+    order = np.argsort(
+        [len(index) + sum(depth for _, depth in index) for index in subspaces], kind="stable"
+    )
+    kept = order[np.diff(grid.offsets())[order].cumsum() <= SEARCHED]
+    part = _core.Grid(grid.axes, [subspaces[number] for number in kept])
     weight = sample.weights / sample.total_weight
     y = sample.y - weight @ sample.y
     spread = np.sqrt(weight @ y**2)
@@ -124,14 +128,15 @@ def choose_grid(
     best = (grid, choice)
     for depth in range(1 if alpha == 0 else 2, 32):
         size = _core.Grid.count(axes, "total_depth", depth)
-        if stalled == 2 or not grid.size < size <= (len(sample) / 8 if alpha == 0 else DENSE):
+        most = len(sample) / 8 if alpha == 0 else 4 * DENSE if depth == 2 else DENSE
+        if (stalled >= 2 and size > CHEAP) or not grid.size < size <= most:
             break
         grid = _core.Grid.from_rule(axes, "total_depth", depth)
-        if size > SEARCHED:
-            # Too large to judge. The penalty makes it safe, so take it if the last step paid.
-            best = best if stalled else (grid, best[1])
-            break
         choice = choose_alpha(sample, grid, rows)
-        stalled = 0 if choice.error < WORTHWHILE * best[1].error else stalled + 1
-        best = best if stalled else (grid, choice)
+        paid = choice.error < WORTHWHILE * best[1].error
+        if size > SEARCHED:
+            # Only its smoothest part was judged, so it is also taken if the last step paid.
+            best = (grid, choice) if paid else best if stalled or depth == 2 else (grid, best[1])
+            break
+        best, stalled = ((grid, choice), 0) if paid else (best, stalled + 1)
     return best[0], best[1].alpha if alpha is None else alpha

@@ -191,8 +191,9 @@ impl PyGrid {
         )
     }
 
-    fn design<'py>(&self, values: Matrix<'py>) -> Sparse<'py> {
-        let (py, points) = (values.py(), points(&values, false));
+    #[pyo3(signature = (values, located=false))]
+    fn design<'py>(&self, values: Matrix<'py>, located: bool) -> Sparse<'py> {
+        let (py, points) = (values.py(), points(&values, located));
         let cost = 20.0 * self.pass(points.rows());
         sparse(py, runtime::run(py, cost, |w| crate::matrix::design(&self.0, points, w))?)
     }

@@ -10,8 +10,10 @@ from sgfit.adaptive.posterior import FREE, LEAST_NOISE, Equations, Posterior
 from sgfit.adaptive.prices import Prices
 from sgfit.adaptive.selection import Admission, Shortlist, prune
 from sgfit.data.rows import Block
-from sgfit.expansion import Expansion
+from sgfit.expansion import Expansion, dense_design
 from sgfit.types import Floats, Index, Term, term_of
+
+UPDATES = 2
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,16 @@ class Core:
         equations = Equations.of(_core.Grid(axes, [()]), [()], block)
         noise = max(equations.squares / equations.count, LEAST_NOISE)
         return cls(axes, Posterior.of(equations, np.array([FREE]), noise), np.ones(1))
+
+    @classmethod
+    def fitted(cls, axes: _core.Axes, subspaces: list[Index], block: Block) -> "Core":
+        """On given subspaces, the constant first, from variances that fall with the depth."""
+        equations = Equations.of(_core.Grid(axes, subspaces), subspaces, block)
+        variances = [4.0 ** -sum(depth for _, depth in index) for index in subspaces[1:]]
+        posterior = Posterior.of(equations, np.array([FREE, *variances]), 1e-3)
+        for _ in range(UPDATES):
+            posterior = Posterior.of(equations, *posterior.estimates())
+        return cls(axes, posterior, np.ones(len(subspaces)))
 
     @property
     def subspaces(self) -> list[Index]:
@@ -52,6 +64,12 @@ class Core:
     def residuals(self, block: Block) -> Floats:
         function = self.grid().expand(self.posterior.mean[:, None], len(block))
         return (block.y - function.evaluate(block.X, located=True))[:, 0]
+
+    def left_out(self, block: Block) -> Floats:
+        """The residuals of some of its own rows, each as if it alone had not been fitted."""
+        whitened = self.posterior.whiten(dense_design(self.grid(), block.X, located=True).T)
+        leverage = block.weights * np.sum(whitened**2, axis=0)
+        return np.asarray(self.residuals(block) / np.maximum(1 - leverage, 1e-6))
 
     def on(self, equations: Equations) -> "Core":
         """The same prior with other equations for the same subspaces."""

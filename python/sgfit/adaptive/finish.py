@@ -33,7 +33,9 @@ ROW_COST = 1500.0
 ROUNDS = 5
 
 
-def finish(fit: Fit, rows: Rows, sample: Sample, lattice: Lattice, monitor: Monitor) -> Fit:
+def finish(
+    fit: Fit, rows: Rows, sample: Sample, lattice: Lattice, monitor: Monitor, search: bool
+) -> Fit:
     """The model of all rows, in the sample's standardised units."""
     mean_weight = rows.reduce(lambda block: block.total_weight, float.__add__) / len(rows)
     rest = fit.blend and Expansion.sum([(1.0, fit.blend), (-1.0, fit.core.expansion())])
@@ -53,7 +55,7 @@ def finish(fit: Fit, rows: Rows, sample: Sample, lattice: Lattice, monitor: Moni
         )
 
     targets = MappedRows(rows, working)
-    if deeper := deepen(fit, sample, lattice, monitor, equations):
+    if search and (deeper := deepen(fit, sample, lattice, monitor, equations)):
         return replace(deeper, blend=with_rest(deeper.core.expansion()))
     grid = fit.core.grid()
     solution = solve(Problem(targets, grid, np.zeros(1)), fit.core.posterior.penalty, 1e-6)
@@ -77,7 +79,7 @@ def deepen(
         if grid.gram_cost(1 << 20) <= ROW_COST * (1 << 20):
             inflation = Screen(lattice, core, sample.block).inflation(subspaces)
             growth = _search(Growth(lattice, core, monitor), equations(grid, subspaces), inflation)
-            return Fit(growth.core, fit.path + growth.path, held_out=fit.held_out)
+            return replace(fit, core=growth.core, path=fit.path + growth.path, blend=None)
     return None
 
 

@@ -28,8 +28,9 @@ OUTLIER_PASSES = 3
 def fit_adaptive(training: Training, rules: Rules, monitor: Monitor) -> tuple[Model, Plausible]:
     """The model, and the range outside which targets were left out."""
     monitor.stage("searching", 0.35)
-    raw, plausible = sample_of(training), Plausible()
-    lattice = Lattice(axes_from_data(training, raw), rules)
+    drawn, plausible = sample_of(training), Plausible()
+    raw = drawn.tempered()
+    lattice = Lattice(axes_from_data(training, drawn), rules)
     for attempt in range(OUTLIER_PASSES + 1):
         plausible_rows = plausible.keep(raw)
         sample = locate(lattice.axes, plausible_rows)
@@ -45,11 +46,11 @@ def fit_adaptive(training: Training, rules: Rules, monitor: Monitor) -> tuple[Mo
     else:
         fit = combine(folds, sample, monitor, rules.detail)
     monitor.stage("solving on all rows", 0.9)
-    if len(raw) < len(training.rows) and not monitor.expired():
+    if raw is not drawn or (len(raw) < len(training.rows) and not monitor.expired()):
         targets = (float(sample.targets.min()), float(sample.targets.max()))
         plausible &= around(targets, sample.scale * float(residuals.std()), len(training.rows))
         rows = MappedRows(training.rows, plausible.keep)
-        fit = finish(fit, rows, sample, lattice, monitor)
+        fit = finish(fit, rows, sample, lattice, monitor, search=raw is drawn)
     elif len(sample.block) > MANY_ROWS and not fit.blend and not monitor.expired():
         equations = partial(Equations.of, block=sample.block)
         fit = deepen(fit, sample, lattice, monitor, equations) or fit
@@ -69,7 +70,13 @@ def _diagnose(
         residuals = fit.core.residuals(sample.block) / spare
     held_out = replace(sample.block, y=sample.targets).take(slice(len(residuals)))
     variance = scale**2 * bool(sample.block.y.any())
-    diagnostics = on_held_out(expansion.axes, held_out, scale * residuals, variance)
+    diagnostics = on_held_out(
+        expansion.axes,
+        held_out,
+        scale * residuals,
+        variance,
+        None if fit.calibrating is None else scale * fit.calibrating,
+    )
     path = tuple(step._replace(error=step.error * scale) for step in fit.path)
 
     def variances(design: Floats) -> Floats:

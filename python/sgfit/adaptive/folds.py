@@ -41,6 +41,8 @@ class Fit:
     """The whole model, if it is more than the core."""
     held_out: Floats | None = None
     """Out-of-fold residuals of the sample's first rows."""
+    calibrating: Floats | None = None
+    """The same as the averaged model would leave them, if that differs."""
 
     def expansion(self) -> Expansion:
         return self.blend or self.core.expansion()
@@ -89,11 +91,14 @@ class Member:
     def expansions(self) -> list[Expansion]:
         return [one.expansion() for one in self.runs or self.cores]
 
-    def refitted(self, folds: list[Fold]) -> list[Expansion]:
-        """Parts that sum to the folds' models, each trained on its held-out rows too."""
-        cores = list(map(Fold.refitted, folds, self.cores))
-        details = list(map(Run.replayed, self.runs or [], cores))
-        return [core.expansion() for core in cores] + details
+    def refitted(self, folds: list[Fold]) -> "Member":
+        """With each core trained on its held-out rows too."""
+        return replace(self, cores=list(map(Fold.refitted, folds, self.cores)))
+
+    def parts(self) -> list[Expansion]:
+        """Of a refitted member. They sum to the folds' models."""
+        details = list(map(Run.replayed, self.runs or [], self.cores))
+        return [core.expansion() for core in self.cores] + details
 
 
 def search_folds(lattice: Lattice, sample: Sample, monitor: Monitor) -> list[Fold]:
@@ -127,16 +132,39 @@ def combine(folds: list[Fold], sample: Sample, monitor: Monitor, detail: bool) -
     known = _with_parts({term for core in members[0].cores for term in core.terms})
     blends = (Expansion.sum(zip(shares, own, strict=True)) for own in zip(*models, strict=True))
     confined = _residuals(folds, [blend.only(known) for blend in blends])
-    chosen = [(share, member) for share, member in zip(shares, members, strict=True) if share]
+    chosen = {k: members[k].refitted(folds) for k in np.flatnonzero(shares).tolist()}
     whole = Expansion.sum(
-        (share / len(folds), part) for share, member in chosen for part in member.refitted(folds)
+        (shares[k] / len(folds), part) for k in chosen for part in chosen[k].parts()
     )
     if not jury.needs(blended, confined, errors[0]):
         whole, blended = whole.only(known), confined
-    path = members[0].path + [
-        step for _, member in chosen if member is not members[0] for step in member.path
-    ]
-    return Fit(chosen[0][1].cores[0], path, whole, blended)
+    honest, hopeful = _nearer(folds, sample, chosen, shares, errors)
+    path = members[0].path + [step for k in chosen if k for step in chosen[k].path]
+    return Fit(chosen[min(chosen)].cores[0], path, whole, blended + honest, blended + hopeful)
+
+
+def _nearer(
+    folds: list[Fold],
+    sample: Sample,
+    chosen: dict[int, Member],
+    shares: Floats,
+    errors: list[Floats],
+) -> Floats:
+    """Two corrections to a small table's out-of-fold residuals, which overstate the final error.
+
+    A core's subspaces never saw its held-out rows, so leaving those out of the refitted core one at
+    a time is as honest. That still misses the gain from averaging the folds, and doing it in every
+    fold's core overstates the gain; intervals cover as they should about halfway between the two.
+    """
+    own, every = np.zeros((2, len(errors[0])))
+    rows = sample.block.take(slice(len(own)))
+    owners = np.repeat(np.arange(len(folds)), [len(fold.held_out) for fold in folds])
+    for k, member in chosen.items():
+        if member.runs is None and sample.is_small and rows.groups is None:
+            each = np.array([core.left_out(rows) for core in member.cores]) - errors[k]
+            own += shares[k] * each[owners, np.arange(len(own))]
+            every += shares[k] * each.mean(axis=0)
+    return np.array([own, 0.6 * own + 0.4 * every])
 
 
 def _members(folds: list[Fold], sample: Sample, plain: bool, monitor: Monitor) -> list[Member]:

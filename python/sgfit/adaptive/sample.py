@@ -24,7 +24,7 @@ FEW_DISTINCT = 16
 TARGET_BINS = 64
 FOLDS = 5
 HELD_OUT = 1200
-"""Held-out rows that suffice to judge a model. A small table takes several folds to have them."""
+"""Held-out rows, or groups, that suffice to judge a model. Fewer take several folds."""
 LEAST_ROWS = 40
 """With fewer, nothing is held out."""
 GOLDEN = (5**0.5 - 1) / 2
@@ -62,7 +62,9 @@ class Sample:
         if count < LEAST_ROWS:
             return []
         size = min(count / FOLDS, max(HELD_OUT, count / 10))
-        marks = (size * np.arange(min(FOLDS, int(np.ceil(HELD_OUT / size))) + 1)).astype(np.intp)
+        independent = size if self.block.groups is None else size * (self.units[-1] + 1) / count
+        folds = min(FOLDS, int(np.ceil(HELD_OUT / independent)))
+        marks = (size * np.arange(folds + 1)).astype(np.intp)
         ends = np.unique(
             np.where(marks > 0, np.searchsorted(self.units, self.units[marks - 1], "right"), 0)
         )

@@ -20,7 +20,7 @@ SHARP_ROWS = 16_000
 NOISE_FLOOR = 0.1
 """The share of the average noise that is assumed wherever the residuals happen to be tiny."""
 SIGN_FLIPS = 48
-"""Random signs for the groups, whose projections estimate a score's variance between groups."""
+"""Random signs for the groups, whose projections estimate the sum of their squared scores."""
 PAIRED_COLUMNS = 40
 """The most columns among which all pairs are screened beyond their first depths."""
 PAIR_ROWS = 8e6
@@ -89,17 +89,25 @@ class Screen:
     def _inflation(
         self, grid: _core.Grid, sums: Floats, squares: Floats, information: Floats
     ) -> Floats:
-        """The noise where each subspace lives over the average: Σφ²r² / (σ²Σφ²), with r summed
-        within any groups. It is taken over all its functions, and over those that score."""
-        if self.block.groups is not None:
-            groups = np.unique(self.block.groups, return_inverse=True)[1]
-            signs = np.random.default_rng(0).choice([-1.0, 1.0], (SIGN_FLIPS, groups.max() + 1))
-            flipped = grid.project(self.block.X, (signs[:, groups] * self.scores).T, located=True)
-            squares = np.maximum(squares, np.mean(flipped**2, axis=0))
+        """The noise where each subspace lives over the average, Σφ²r² / (σ²Σφ²), taken over all its
+        functions and over those that score; and what the groups add."""
         expected, squares = information * self.noise + 1e-300, squares + 1e-300
         parts = [squares, sums**2 / expected, expected, sums**2 / squares + 1e-300]
         totals = np.add.reduceat(parts, grid.offsets()[:-1], axis=1)
-        return np.asarray((totals[:2] / totals[2:]).max(axis=0, initial=1.0))
+        shared = np.add.reduceat(self._between_groups(grid), grid.offsets()[:-1]) / totals[2]
+        return np.asarray((totals[:2] / totals[2:]).max(axis=0, initial=1.0) + shared)
+
+    def _between_groups(self, grid: _core.Grid) -> Floats:
+        """The variance that an offset of each group adds to each function's score."""
+        if self.block.groups is None:
+            return np.zeros(grid.size)
+        groups = np.unique(self.block.groups, return_inverse=True)[1]
+        loads = (self.scores, self.weight, self.scores**2, self.weight**2)
+        sums, weights, squares, own = (np.bincount(groups, load) for load in loads)
+        offset = max(np.sum(sums**2 - squares), 0.0) / (np.sum(weights**2 - own) + 1e-300)
+        signs = np.random.default_rng(0).choice([-1.0, 1.0], (SIGN_FLIPS, len(sums)))
+        flipped = grid.project(self.block.X, signs[:, groups].T, self.weight, located=True)
+        return np.asarray(offset * np.mean(flipped**2, axis=0))
 
     def _exact_inflation(self, index: Index, sums: Floats, gram: Floats) -> float:
         """From the scores' whole covariance, since a few rows can move several functions at once.

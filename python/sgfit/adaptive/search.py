@@ -8,6 +8,7 @@ step out of a stall, we screen widely.
 
 import copy
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain
 from typing import Self
 
@@ -18,7 +19,7 @@ from sgfit.adaptive.core import Core
 from sgfit.adaptive.monitor import Monitor
 from sgfit.adaptive.prices import LOOSE, STRICT, Prices
 from sgfit.adaptive.screen import Screen
-from sgfit.adaptive.selection import Shortlist, admit
+from sgfit.adaptive.selection import Shortlist, admit, worths
 from sgfit.data.rows import Block
 from sgfit.diagnostics import Step
 from sgfit.types import Index
@@ -92,15 +93,38 @@ class Search(Growth):
         Main effects are settled first: with correlated columns, an interaction can stand in for a
         missing part of one.
         """
+        self._start_linear()
         for term in sorted(self.lattice.rules.include):
             self._round(self._screen(), [self.lattice.first(term)], room=1 << 20)
-        for _ in range(MAIN_ROUNDS):
-            gain = self._round(self._screen(), [*self.lattice.main_effects(), *self._steps()])
-            if gain < 3 * self._stall() or self.monitor.expired():
-                break
+        self._settle_mains()
         self._grow(until=CHEAP)
         if not self.paused:
             self.extend(self._all)
+
+    def _start_linear(self) -> None:
+        """From all linear effects at once, pruned. Taken one by one, each would drown in the others
+        if they are many, if the rows are few, or if two columns count only by their difference."""
+        lattice, rows, prices = self.lattice, self._rows, self._prices()
+        linear = [index for column in lattice.columns for index in lattice.box((column,), 1)]
+        linear = [index for index in linear if lattice.size(index) <= 2]
+        if not 0 < sum(map(lattice.size, linear)) <= min(FULL / 1.5, 0.8 * len(rows) - 1):
+            return
+        core = Core.fitted(lattice.axes, [(), *linear], rows)
+        core = replace(core, inflation=Screen(lattice, core, rows).inflation(core.subspaces))
+        self.core = self.small = core.settled(prices)
+        gains = worths(self.core.posterior, self.core.inflation)
+        first = sorted(
+            zip(self.core.subspaces[1:], gains[1:].tolist(), strict=True), key=lambda e: -e[1]
+        )
+        self.path = [
+            Step("add", *entry, len(rows), self.core.posterior.noise**0.5) for entry in first
+        ]
+
+    def _settle_mains(self) -> None:
+        for _ in range(MAIN_ROUNDS):
+            gain = self._round(self._screen(), [*self.lattice.main_effects(), *self._steps()])
+            if gain < 3 * self._stall() or self.monitor.expired():
+                return
 
     def resume(self) -> None:
         if self.paused:
@@ -128,6 +152,9 @@ class Search(Growth):
         other = copy.copy(self)
         other._tariff, other._history, other._novelty = LOOSE, [], dict(self._novelty)
         other.path = []
+        if len(self.lattice.columns) > PARTNERS:
+            # The interactions of many columns would crowd out the weaker main effects.
+            other._settle_mains()
         other._grow(LOOSE_ROUNDS)
         return other
 

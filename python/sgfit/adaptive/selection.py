@@ -104,24 +104,27 @@ def admit(
     return admitted, outside / whole
 
 
+def _worth(covariance: Floats, mean: Floats, penalty: Floats, noise: Floats) -> Floats:
+    """What the removal of each of a stack of members would cost."""
+    precision = np.linalg.inv(covariance) if mean.shape[1] > 1 else 1 / covariance
+    scores = (precision @ mean[:, :, None])[:, :, 0] / noise[:, None]
+    information = precision - (1 - 1e-9) * penalty[:, :, None] * np.eye(mean.shape[1])
+    return best_gains(information / noise[:, None, None], scores)[0]
+
+
+def worths(posterior: Posterior, inflation: Floats) -> Floats:
+    gains, noise = np.empty(len(inflation)), posterior.noise * inflation
+    for members, functions in by_size(posterior.equations.offsets):
+        rows = posterior.root.T[functions]
+        parts = (posterior.mean[functions], posterior.penalty[functions], noise[members])
+        gains[members] = _worth(rows @ rows.transpose(0, 2, 1), *parts)
+    return gains
+
+
 def prune(posterior: Posterior, inflation: Floats, prices: Prices) -> Ints:
     """The members that stay. Between them, a term's subspaces must be worth its price."""
     offsets, terms = posterior.equations.offsets, list(map(term_of, posterior.subspaces))
-    noise = posterior.noise * inflation
-
-    def worth(members: Ints, covariance: Floats, mean: Floats, penalty: Floats) -> Floats:
-        precision = np.linalg.inv(covariance) if mean.shape[1] > 1 else 1 / covariance
-        scores = (precision @ mean[:, :, None])[:, :, 0] / noise[members, None]
-        information = precision - (1 - 1e-9) * penalty[:, :, None] * np.eye(mean.shape[1])
-        return best_gains(information / noise[members, None, None], scores)[0]
-
-    gains = np.empty(len(terms))
-    for members, functions in by_size(offsets):
-        rows = posterior.root.T[functions]
-        blocks = rows @ rows.transpose(0, 2, 1)
-        gains[members] = worth(
-            members, blocks, posterior.mean[functions], posterior.penalty[functions]
-        )
+    gains, noise = worths(posterior, inflation), posterior.noise * inflation
     asked = KEEP * prices.of_size(posterior.sizes) - GRACE
     totals = dict.fromkeys(terms, 0.0)
     for term, surplus in zip(terms, (gains - asked).tolist(), strict=True):
@@ -137,8 +140,8 @@ def prune(posterior: Posterior, inflation: Floats, prices: Prices) -> Ints:
         own, term = slice(starts[k], starts[k + 1]), terms[member]
         if term in prices.required and counts[term] == 1:
             continue
-        now = worth(
-            weak[k : k + 1], left.block(own)[None], left.vector[None, own], penalty[None, own]
+        now = _worth(
+            left.block(own)[None], left.vector[None, own], penalty[None, own], noise[None, member]
         )
         if now[0] < asked[member]:
             left.eliminate(own, 0.0)

@@ -11,12 +11,10 @@ from math import prod
 
 import numpy as np
 
-from sgfit import _core
 from sgfit.adaptive.candidates import Lattice
 from sgfit.adaptive.core import Core
 from sgfit.adaptive.folds import Fit
 from sgfit.adaptive.monitor import Monitor
-from sgfit.adaptive.posterior import FREE, Equations, Posterior
 from sgfit.adaptive.prices import STRICT, Prices
 from sgfit.adaptive.screen import Screen
 from sgfit.adaptive.search import FULL, PARTNERS
@@ -26,7 +24,6 @@ from sgfit.types import Index, term_of
 
 BEYOND = 3
 """Steps that the chain takes past its best member, to get over a step that gains nothing."""
-UPDATES = 3
 
 
 class TensorSearch:
@@ -99,9 +96,4 @@ class TensorSearch:
     def _fit(self, index: Index) -> Core:
         every = product(*([(column, d) for d in range(depth + 1)] for column, depth in index))
         subspaces = [tuple(factor for factor in factors if factor[1]) for factors in every]
-        equations = Equations.of(_core.Grid(self.lattice.axes, subspaces), subspaces, self.block)
-        variances = [4.0 ** -sum(depth for _, depth in subspace) for subspace in subspaces[1:]]
-        posterior = Posterior.of(equations, np.array([FREE, *variances]), 0.1)
-        for _ in range(UPDATES):
-            posterior = Posterior.of(equations, *posterior.estimates())
-        return Core(self.lattice.axes, posterior, np.ones(len(subspaces)))
+        return Core.fitted(self.lattice.axes, subspaces, self.block)

@@ -1,7 +1,7 @@
 """Sources of rows. A fit sees only a bounded sample and sums over blocks."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any, Protocol, TypeVar
 
@@ -39,6 +39,16 @@ class Block:
     @property
     def total_weight(self) -> float:
         return float(len(self) if self.weight is None else self.weight.sum())
+
+    def tempered(self) -> "Block":
+        """Itself, unless a few heavy rows leave it less than a tenth of its rows' evidence. Their
+        weights are then capped, for choosing a model; its coefficients use the true ones."""
+        if self.weight is None:
+            return self
+        weight = self.weight
+        while weight.sum() ** 2 < 0.1 * len(self) * (weight @ weight):
+            weight = np.minimum(weight, weight.max() / 2)
+        return self if weight is self.weight else replace(self, weight=weight)
 
     def take(self, rows: Ints | slice) -> "Block":
         return _block(self.X.T, self.y, self.weight, self.groups, rows)

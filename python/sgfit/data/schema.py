@@ -4,6 +4,7 @@ Numbers stay as they are, times become seconds and categories become codes. Trai
 column's kind; at prediction a table must follow it.
 """
 
+import re
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -22,6 +23,8 @@ MOST_SINGLES = 64
 """More labels than this with one row each are identifiers, and count as unseen."""
 NUMERIC_SHARE = 0.9
 """Text of which this share spells numbers, in more than ten ways, is a damaged numeric column."""
+NUMBER_LIKE = re.compile(r"[-+$€£ ]*\d[\d.,' ]*[%$€£]?")
+"""With separators or a unit, which mean different things in different places."""
 UNSEEN = -1.0
 
 Kind = Literal["number", "time", "duration", "category"]
@@ -41,7 +44,12 @@ class Feature:
 
     @cached_property
     def _codes(self) -> dict[str | None, int]:
-        return {label_key(label): code for code, label in enumerate(self.categories)}
+        numbers = {
+            f"{label_key(n)}.0": code
+            for code, n in enumerate(self.categories)
+            if isinstance(n, Real)
+        }
+        return numbers | {label_key(label): code for code, label in enumerate(self.categories)}
 
     def encode(self, column: Column) -> NDArray[Any]:
         """The column as numbers of any type, with NaN for a missing number."""
@@ -145,6 +153,8 @@ def _not_a_number(name: Hashable, column: Labels, row: int) -> str:
 def _as_labels(column: Column) -> Labels:
     if isinstance(column, Labels):
         return column
+    if column.dtype.kind in "Mm":
+        column = column.astype(f"{column.dtype.kind}8[us]")
     distinct, codes = np.unique(column, return_inverse=True)
     labels = factorize(distinct.tolist())
     return Labels(labels.codes[codes], labels.labels)
@@ -181,10 +191,11 @@ def _holds_categories(name: Hashable, column: Labels) -> bool:
     numeric = spelled[column.codes[known]]
     if numeric.all():
         return False
-    if spelled.sum() > 10 and max(numeric.mean(), spelled.mean()) >= NUMERIC_SHARE:
+    alike = spelled | np.array([bool(NUMBER_LIKE.fullmatch(str(label))) for label in column.labels])
+    if alike.sum() > 10 and max(alike[column.codes[known]].mean(), alike.mean()) >= NUMERIC_SHARE:
         raise ValueError(
-            f"{_not_a_number(name, column, int(known[numeric.argmin()]))}. Replace such values "
-            "with NaN, or declare the column categorical."
+            f"{_not_a_number(name, column, int(known[numeric.argmin()]))}. Write plain numbers, "
+            "with NaN for missing ones, or declare the column categorical."
         )
     return True
 

@@ -4,7 +4,9 @@ Nothing here knows of a model. Numbers are not copied, and each text column is f
 """
 
 import datetime as dt
+import re
 from collections.abc import Hashable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from numbers import Real
@@ -17,6 +19,8 @@ from numpy.typing import NDArray
 from scipy.sparse import issparse
 
 from sgfit.types import Ints
+
+ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 
 @dataclass(frozen=True)
@@ -47,7 +51,9 @@ def read_table(X: Any) -> Table:
     if is_pandas_dataframe(X):
         return _from_pandas(X)
     if not isinstance(X, np.ndarray):
-        frame = nw.from_native(X, eager_only=True, pass_through=True)
+        frame = nw.from_native(X, pass_through=True)
+        if isinstance(frame, nw.LazyFrame):
+            raise ValueError("X is a lazy frame; collect it first")
         if isinstance(frame, nw.DataFrame):
             columns = [_from_series(series) for series in frame.iter_columns()]
             return Table(len(frame), columns, tuple(frame.columns))
@@ -90,7 +96,9 @@ def _from_pandas(frame: Any) -> Table:
     if len(frame) <= 4096 and all(
         isinstance(t, np.dtype) and t.kind in "fiu" for t in frame.dtypes
     ):
-        return Table(len(frame), frame.to_numpy(np.float64).T, names)
+        values = frame.to_numpy(np.float64)
+        if not (np.abs(values) > 2**53).any():
+            return Table(len(frame), values.T, names)
     return Table(len(frame), [_from_pandas_series(series) for _, series in frame.items()], names)
 
 
@@ -102,6 +110,8 @@ def _from_pandas_series(series: Any) -> Column:
         return np.asarray(series.to_numpy(np.float64, na_value=np.nan))
     if dtype.kind in "Mm":
         return _from_series(nw.from_native(series, series_only=True))
+    if dtype.name.startswith("period"):
+        return _from_array(series.dt.to_timestamp().to_numpy())
     if dtype.name == "category":
         return Labels(series.array.codes, np.asarray(dtype.categories, object), declared=True)
     codes, labels = series.array.factorize()
@@ -152,7 +162,7 @@ def _is_missing(value: Any) -> bool:
 
 def as_number(label: Any) -> float | None:
     """The number that a label spells, NaN for blank text, or None."""
-    if not isinstance(label, Real | Decimal | np.bool_ | str | bytes):
+    if not isinstance(label, Real | Decimal | np.bool_ | str | bytes) or "_" in str(label):
         return None
     try:
         return float(label)
@@ -163,6 +173,9 @@ def as_number(label: Any) -> float | None:
 def as_times(column: Labels) -> NDArray[Any] | None:
     """The column as ``datetime64`` or ``timedelta64``, if every label is one."""
     labels = list(column.labels)
+    if all(isinstance(label, str) and ISO_DATE.match(label) for label in labels):
+        with suppress(ValueError):
+            labels = list(map(dt.datetime.fromisoformat, labels))
     if labels and all(isinstance(label, dt.date | np.datetime64) for label in labels):
         times = np.array([*map(_in_utc, labels), "NaT"], "M8[us]")
     elif labels and all(isinstance(label, dt.timedelta | np.timedelta64) for label in labels):

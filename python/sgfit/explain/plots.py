@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sgfit.explain.tables import column_title, readable, term_title
+from sgfit.explain.tables import column_title, readable, term_title, written
 from sgfit.extras import needs
 from sgfit.marginal import Marginal
 from sgfit.model import Model
@@ -18,6 +18,7 @@ with needs("plot"):
     from matplotlib.cm import ScalarMappable
     from matplotlib.colors import CenteredNorm
     from matplotlib.figure import FigureBase
+    from matplotlib.ticker import MaxNLocator
 
 Panel = Callable[[FigureBase], None]
 
@@ -67,7 +68,7 @@ def search_path(model: Model, figure: FigureBase) -> None:
                 label=label,
                 drawstyle="steps-post",
             )
-    ax.set(xlabel="step", ylabel="root mean square", ylim=(0, None))
+    ax.set(xlabel="step", ylabel="root mean square", ylim=(0, 1.05 * errors.max()))
     ax.legend(frameon=False)
     figure.suptitle("The search")
 
@@ -82,6 +83,7 @@ def _along(model: Model, column: int, marginal: Marginal, axis: Any) -> Any:
         axis.set_tick_params(labelrotation=30 * (axis.axis_name == "x"))
         return feature.decode(marginal.drawn)
     if feature.kind != "category":
+        axis.set_major_locator(MaxNLocator("auto" if axis.axis_name == "y" else 5))
         return marginal.drawn
     labels = [
         "(missing)" if label is None else readable(label, 18)
@@ -89,7 +91,7 @@ def _along(model: Model, column: int, marginal: Marginal, axis: Any) -> Any:
     ]
     upright = axis.axis_name == "x" and sum(map(len, labels)) > 35
     axis.set_ticks(
-        range(len(labels)), labels, rotation=90 * upright, fontsize=9 if len(labels) < 16 else 5.5
+        range(len(labels)), labels, rotation=90 * upright, fontsize=min(9, 220 / len(labels))
     )
     if len(labels) < len(feature.categories):
         count = f"{len(labels)} commonest of {len(feature.categories):,}"
@@ -145,6 +147,7 @@ def main_effect(model: Model, term: Term, figure: FigureBase) -> None:
     if density is not None and len(at) > 1:
         rows: Any = ax.twinx()
         rows.bar(at, density, width=0.9 * np.diff(at).min(), color=GREY, alpha=0.45)
+        ax.set(zorder=1, facecolor="none")
         rows.set(ylim=(0, 5 * density.max() or 1), yticks=[])
 
 
@@ -187,11 +190,11 @@ def slices(model: Model, term: Term, figure: FigureBase) -> None:
     def at(place: int, number: float) -> str:
         (value,) = model.schema.features[term[place]].decode(np.array([number]))
         text = (
-            f"{value:.3g}"
+            written(value)
             if isinstance(value, float)
             else readable("(missing)" if value is None else value, 12)
         )
-        return f"{column_title(model, term[place], 14)} = {text}"
+        return f"{column_title(model, term[place], 16)} = {text}"
 
     axes = figure.subplots(1, len(held[0]), sharey=True, squeeze=False)[0]
     for k, ax in enumerate(axes):
@@ -200,6 +203,8 @@ def slices(model: Model, term: Term, figure: FigureBase) -> None:
         ax.set(xlabel="")
         ax.tick_params(axis="x", labelrotation=90)
         ax.label_outer()
+        if marginals[0].axis.degree and model.schema.features[term[0]].kind != "time":
+            ax.locator_params(axis="x", nbins=3)
     axes[len(axes) // 2].set_xlabel(column_title(model, term[0], 30))
     figure.colorbar(colours, ax=axes, label="effect")
     others = ", ".join(at(3 + k, own[0]) for k, own in enumerate(held[1:]))

@@ -56,7 +56,19 @@ def column_title(model: Model, column: int, width: int = 1000) -> str:
 
 
 def term_title(model: Model, term: Term, width: int = 1000) -> str:
-    return " × ".join(column_title(model, column, max(width // len(term), 9)) for column in term)
+    """The longest names are cut first."""
+    titles = (
+        " × ".join(column_title(model, column, each) for column in term)
+        for each in range(width, 8, -1)
+    )
+    return next((title for title in titles if len(title) <= width), None) or " × ".join(
+        column_title(model, column, 9) for column in term
+    )
+
+
+def written(value: float) -> str:
+    """Four digits, with an exponent only where it helps."""
+    return f"{value:,.0f}" if 1e3 <= abs(value) < 1e10 else f"{value:.4g}"
 
 
 class Summary:
@@ -69,18 +81,19 @@ class Summary:
         diagnostics, importances = model.only, list(model.importances.items())
         columns = len({column for term, _ in importances for column in term})
         self.facts = [
-            f"{len(importances):,} term(s) in {columns:,} of {len(model.schema.names):,} columns; "
-            f"{model.expansion.core.size:,} table values; "
-            f"intercept {model.expansion.mean()[0]:.6g}."
+            f"Terms: {len(importances):,}, in {columns:,} of {len(model.schema.names):,} columns. "
+            f"Table values: {model.expansion.core.size:,}. "
+            f"Intercept: {written(model.expansion.mean()[0])}."
         ]
         if diagnostics.held_out_error is not None:
             self.facts.append(
-                f"Held-out RMSE {diagnostics.held_out_error:.4g}, R² {diagnostics.held_out_r2:.4f}."
+                f"Held-out RMSE {written(diagnostics.held_out_error)}, "
+                f"R² {diagnostics.held_out_r2:.4f}."
             )
         self.rows = [
             (
                 term_title(model, term, 60),
-                f"{each.size:.4g}",
+                written(each.size),
                 f"{each.share:z.1%}",
                 f"{each.correlated:+z.1%}",
             )
@@ -91,7 +104,7 @@ class Summary:
             self.rows.append(
                 (
                     f"{len(rest):,} more",
-                    f"≤ {rest[0].size:.4g}",
+                    f"≤ {written(rest[0].size)}",
                     f"{share:z.1%}",
                     f"{correlated:+z.1%}",
                 )

@@ -33,6 +33,9 @@ class Domain:
         self.schema, self.intervals = schema, intervals
         self.counts = [len(feature.categories) for feature in schema.features]
         """The categories of each variable; 0 if it is continuous."""
+        steps = np.diff(intervals)[:, 0] / np.spacing(np.abs(intervals).max(axis=1))
+        self.deepest = np.clip(np.log2(steps) - 2, 1, DEEPEST).astype(int).tolist()
+        """Finer points would not be distinct as floats."""
         self.anchor = np.where(self.counts, 0.0, 0.5)
         pairs = zip(self.counts, intervals.tolist(), strict=True)
         self.axes = _core.Axes([_axis(count, *interval) for count, interval in pairs])
@@ -69,7 +72,7 @@ class Domain:
 
     def children(self, node: Node) -> list[Node]:
         column, depth, number = node
-        if self.counts[column] or depth == DEEPEST:
+        if self.counts[column] or depth >= self.deepest[column]:
             return []
         return [
             (column, depth + 1, n)
@@ -109,7 +112,7 @@ class Domain:
             else node_at(column, units[column])
             for column in np.flatnonzero(units != self.anchor).tolist()
         ]
-        return tuple(nodes) if all(depth <= DEEPEST for _, depth, _ in nodes) else None
+        return tuple(nodes) if all(depth <= self.deepest[c] for c, depth, _ in nodes) else None
 
     def random(self, rng: np.random.Generator, count: int) -> Floats:
         table = rng.random((count, len(self.counts)))

@@ -17,8 +17,8 @@ from sgfit.types import Index
 
 ROUNDING = 2e-14
 """The share of the largest value below which a surplus is zero, before it grows with the order."""
-MOST_NODES = 1 << 25
-"""In the tables of all subspaces together."""
+FREE_NODES, NODES_A_POINT = 1 << 20, 300
+"""Bounds all tables together. They are dense, and at a jump hold only a few surpluses each."""
 TABLE_NODES = 1 << 20
 
 
@@ -41,9 +41,8 @@ class Hierarchy:
                 found[point] = None
 
     def has_room(self, index: Index) -> bool:
-        return index in self.subspaces or self._table(index) <= min(
-            TABLE_NODES, MOST_NODES - self._nodes
-        )
+        room = FREE_NODES + NODES_A_POINT * len(self.surpluses) - self._nodes
+        return index in self.subspaces or self._table(index) <= min(TABLE_NODES, room)
 
     def _table(self, index: Index) -> int:
         return prod(

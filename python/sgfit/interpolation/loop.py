@@ -94,8 +94,7 @@ class Loop:
                 errors, expected = self._test(function), self.strategy.remainder()
                 # Test points seldom meet a narrow error, so the prediction must agree with them.
                 if self.error <= self.tol and not self.tol < expected < np.inf:
-                    self._more_tests(count)
-                    errors = self._test(function)
+                    errors = self._confirm(function, count)
                     if self.error <= self.tol:
                         self.converged = True
                         return
@@ -111,6 +110,20 @@ class Loop:
                     self._evaluate(points)
                 elif expected or not count:
                     return
+
+    def _confirm(self, function: Expansion, count: int) -> Floats:
+        """Tests on fresh points: more for a finer grid, and most if nothing has been found."""
+        budget, found = self.oracle.left + len(self.oracle), len(self.hierarchy.subspaces) > 1
+        wanted = min(len(self.hierarchy.surpluses) // 2, budget // 10) if found else budget // 4
+        self._more_tests(count)
+        errors = self._test(function)
+        while (
+            self.error <= self.tol
+            and (more := min(wanted - len(errors), len(errors), self.oracle.left)) > 0
+        ):
+            self._more_tests(more)
+            errors = self._test(function)
+        return errors
 
     def _more_tests(self, count: int) -> None:
         fresh = self.domain.random(self._rng, count)

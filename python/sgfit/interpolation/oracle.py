@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from sgfit.data.survey import LARGEST
 from sgfit.interpolation.domain import Domain
 from sgfit.types import Floats
 
@@ -24,6 +25,7 @@ class Oracle:
     def __init__(self, f: Callable[[Any], Any], domain: Domain, budget: int) -> None:
         self._f, self._domain, self._budget = f, domain, budget
         self._values: dict[bytes, float] = {}
+        self._units: list[Floats] = [domain.units([])]
         self._lost = 0
         self.calling: Floats | None = None
         """The points of the call in progress."""
@@ -36,15 +38,19 @@ class Oracle:
         return self._budget - len(self) - self._lost
 
     def keep(self, units: Floats, values: Floats) -> None:
-        self._values.update(zip(map(np.ndarray.tobytes, units), values.tolist(), strict=True))
+        self._values.update(zip(self._keys(units), values.tolist(), strict=True))
+        self._units.append(units)
+
+    def _keys(self, units: Floats) -> list[bytes]:
+        return [row.tobytes() for row in self._domain.numbers(units)]
 
     def record(self) -> tuple[Floats, Floats]:
         """All points so far, in unit coordinates, and their values."""
-        units = np.frombuffer(b"".join(self._values)).reshape(len(self), len(self._domain.counts))
-        return units, np.array(list(self._values.values()))
+        units = np.vstack(self._units)
+        return units, np.array(list(self._values.values())[: len(units)])
 
     def __call__(self, units: Floats) -> Floats:
-        keys = [row.tobytes() for row in units]
+        keys = self._keys(units)
         new = {key: row for row, key in enumerate(keys) if key not in self._values}
         if len(new) > max(self.left, 0):
             raise SpentError
@@ -66,7 +72,7 @@ class Oracle:
         if values.shape not in ((len(batch),), (len(batch), 1)) or values.dtype.kind not in "fiub":
             raise FailedError(batch, f"returned {result!r:.60} in place of {len(batch)} number(s)")
         values = values.ravel().astype(np.float64)
-        finite = np.isfinite(values)
+        finite = np.abs(values) <= LARGEST
         self.keep(batch[finite], values[finite])
         if not finite.all():
             raise FailedError(batch[~finite], f"returned {values[~finite][0]}")

@@ -55,9 +55,8 @@ class Regular:
     @staticmethod
     def _in_order(domain: Domain, norm: Callable[[list[int]], int]) -> Iterator[Index]:
         """Each index is queued by the one below it in its last column."""
-        deepest = [
-            min(categories - 1, 1) if categories else DEEPEST for categories in domain.counts
-        ]
+        pairs = zip(domain.counts, domain.deepest, strict=True)
+        deepest = [min(categories - 1, 1) if categories else depth for categories, depth in pairs]
         queue: list[tuple[int, int, Index]] = [(0, 0, ())]
         while queue:
             index = heapq.heappop(queue)[2]

@@ -6,15 +6,17 @@ depth, and of a small matrix for the constants and linear functions in the other
 extreme eigenvalues are the products of theirs, whatever the size of the grid.
 """
 
+import warnings
 from collections import defaultdict
 from functools import cache
+from itertools import combinations
 from math import prod
 from typing import Any
 
 import numpy as np
 from scipy.linalg import eigvalsh, lapack
-from scipy.sparse import csr_array
-from scipy.sparse.linalg import eigsh
+from scipy.sparse import csr_array, diags_array
+from scipy.sparse.linalg import aslinearoperator, eigsh, lobpcg
 
 from sgfit import _core
 from sgfit.axes import dyadic_axes
@@ -22,7 +24,7 @@ from sgfit.grid import Grid, check_grid
 from sgfit.types import Floats, Index, Sparse
 
 DENSE = 1500
-"""Up to this size a dense eigensolver is the quicker."""
+"""Up to twice this size a dense eigensolver is used, if a sparse one has nothing to exploit."""
 
 
 def riesz_bounds(grid: Grid, mass: Any = None) -> tuple[float, float]:
@@ -75,11 +77,21 @@ def read_mass(grid: Grid, mass: Any) -> Sparse:
 def extremes(matrix: Sparse) -> tuple[float, float]:
     """Of a symmetric matrix, which must be positive definite."""
     size = matrix.shape[0]
-    if size <= DENSE:
+    if size <= 2 * DENSE:
         low, high = eigvalsh(matrix.toarray())[[0, -1]]
     else:
         high = lanczos(matrix, 1, which="LA", tol=1e-10)[0]
-        low = lanczos(matrix.tocsc(), 1, sigma=-1e-14 * high, tol=1e-10)[0]
+        # No factorization: it would fill in, and could not be interrupted.
+        start, scale = (
+            np.random.default_rng(0).standard_normal((size, 4)),
+            diags_array(1 / matrix.diagonal()),
+        )
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", UserWarning)  # that the tolerance was not quite met
+            tolerance = 1e-8 * matrix.diagonal().min()
+            low = lobpcg(matrix, start, M=scale, largest=False, tol=tolerance, maxiter=3000)[
+                0
+            ].min()
     if low <= 1e-14 * high:
         raise ValueError(
             f"the mass matrix must be positive definite, but its eigenvalues run from {low:.3g} to "
@@ -112,7 +124,23 @@ def _linear_extremes(subspaces: tuple[Index, ...]) -> tuple[float, float]:
     if len(subspaces) == 2**dim > 2:
         low, high = _linear_extremes(((), ((0, 1),)))
         return low**dim, high**dim
-    return extremes(_mass("prewavelet", dim, list(subspaces)))
+    if len(subspaces) <= DENSE:
+        return extremes(_mass("prewavelet", dim, list(subspaces)))
+    # The matrix is dense, but the changes of basis between t and √3(2t − 1) are not.
+    numbers = {index: number for number, index in enumerate(subspaces)}
+    parts = (
+        (k, numbers[part], len(index) - size, size)
+        for k, index in enumerate(subspaces)
+        for size in range(len(index) + 1)
+        for part in combinations(index, size)
+    )
+    rows, columns, dropped, kept = np.array(list(parts)).T
+
+    def squared_norm(constant: float, slope: float) -> float:
+        change = aslinearoperator(csr_array((constant**dropped * slope**kept, (rows, columns))))
+        return float(lanczos(change @ change.T, 1, which="LA", tol=1e-12)[0])
+
+    return 1 / squared_norm(-(3**0.5), 12**0.5), squared_norm(0.5, 12**-0.5)
 
 
 @cache
