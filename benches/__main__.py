@@ -6,7 +6,7 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-SUITES = ["fixed", "tables", "structure", "scale", "interpolation", "explanation"]
+SUITES = ["fixed", "tables", "structure", "scale", "interpolation", "explanation", "beyond"]
 
 
 def main() -> None:

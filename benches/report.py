@@ -2,6 +2,9 @@
 
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -31,3 +34,14 @@ def _text(cell: object) -> str:
     if isinstance(cell, float):
         return f"{cell:,.0f}" if 1000 <= abs(cell) < 1e9 else f"{cell:.3g}"
     return str(cell)
+
+
+def megabytes(field: str) -> float:
+    """Of this process, on Linux: VmRSS now, or VmHWM at its peak."""
+    return int(Path("/proc/self/status").read_text().split(field + ":")[1].split()[0]) / 1000
+
+
+def apart(call: Callable[[], T]) -> T:
+    """In a process of its own, so that its peak memory is its own."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as process:
+        return process.submit(call).result()

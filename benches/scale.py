@@ -1,28 +1,16 @@
 """Friedman 1 with millions of rows, beside default LightGBM; and prediction beside EBM."""
 
 from argparse import Namespace
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
 from interpret.glassbox import ExplainableBoostingRegressor
 from lightgbm import LGBMRegressor
 from sgfit import SparseGridRegressor
-from sgfit.types import Floats
 
-from benches.report import header, row, timed
-from benches.simulations import FRIEDMAN, Simulation, friedman
-
-
-def draw(rows: int, seed: int = 0) -> tuple[Floats, Floats]:
-    return Simulation("Friedman 1", friedman, FRIEDMAN, columns=10, rows=rows).draw(seed)
-
-
-def megabytes(field: str) -> float:
-    """Of this process, on Linux."""
-    return int(Path("/proc/self/status").read_text().split(field + ":")[1].split()[0]) / 1000
+from benches.report import apart, header, megabytes, row, timed
+from benches.simulations import FRIEDMAN, draw_friedman, friedman
 
 
 def measure(name: str, rows: int) -> tuple[float, float, float, str]:
@@ -30,7 +18,7 @@ def measure(name: str, rows: int) -> tuple[float, float, float, str]:
     model = (
         SparseGridRegressor(n_jobs=1) if name == "sgfit" else LGBMRegressor(n_jobs=1, verbose=-1)
     )
-    (X, y), test = draw(rows), draw(100_000, 1)[0]
+    (X, y), test = draw_friedman(rows), draw_friedman(100_000, 1)[0]
     Path("/proc/self/clear_refs").write_text("5")  # forgets the peak so far
     before = megabytes("VmRSS")
     seconds = timed(partial(model.fit, X, y), 3)[0]
@@ -42,14 +30,9 @@ def measure(name: str, rows: int) -> tuple[float, float, float, str]:
 def run(options: Namespace) -> None:
     header("Friedman 1", "Input, MB", "Fit, s", "Squared error", "Peak memory, MB", "Right terms")
     for name, rows in [("LightGBM", 10**6), ("sgfit", 10**6), ("sgfit", 10**7)]:
-        with ProcessPoolExecutor(1, get_context("spawn")) as process:
-            row(
-                f"{name}, {rows:,} rows",
-                rows * 88 // 10**6,
-                *process.submit(measure, name, rows).result(),
-            )
+        row(f"{name}, {rows:,} rows", rows * 88 // 10**6, *apart(partial(measure, name, rows)))
     header("Predict 1e5 rows of Friedman 1", "sgfit, s", "EBM, s", "Times faster")
-    (X, y), test = draw(5000), draw(100_000, 1)[0]
+    (X, y), test = draw_friedman(5000), draw_friedman(100_000, 1)[0]
     models = (SparseGridRegressor(n_jobs=1), ExplainableBoostingRegressor(outer_bags=2, n_jobs=1))
     ours, theirs = (timed(partial(model.fit(X, y).predict, test), 5)[0] for model in models)
     row("fitted to 5,000 rows", ours, theirs, theirs / ours)

@@ -70,3 +70,7 @@ SIMULATIONS = [
     Simulation("category by number", category_by_number, [(0, 1), (2,)], categorical=[0, 5]),
     Simulation("pure noise", lambda X: np.zeros(len(X)), []),
 ]
+
+
+def draw_friedman(rows: int, seed: int = 0) -> tuple[Floats, Floats]:
+    return Simulation("Friedman 1", friedman, FRIEDMAN, columns=10, rows=rows).draw(seed)

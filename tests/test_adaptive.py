@@ -6,8 +6,9 @@ import time
 import numpy as np
 import pandas as pd
 import pytest
-from sgfit import FixedGridRegressor, OutlierWarning, SparseGridRegressor, axes
+from sgfit import FixedGridRegressor, OutlierWarning, SparseGridRegressor
 from sgfit.adaptive import finish
+from sgfit.data import rows
 
 TAU = 2 * np.pi
 FRIEDMAN = {(0,), (1,), (2,), (3,), (4,), (0, 1)}
@@ -137,7 +138,7 @@ def test_the_model_is_the_same_on_any_number_of_threads(data):
 
 @pytest.mark.parametrize("row_cost", [1500, 0], ids=["gram", "conjugate gradients"])
 def test_rows_beyond_the_sample_count(monkeypatch, row_cost):
-    monkeypatch.setattr(axes, "SAMPLE_ROWS", 5000)
+    monkeypatch.setattr(rows, "SAMPLE_ROWS", 5000)
     monkeypatch.setattr(finish, "ROW_COST", row_cost)
     X, y = noisy_friedman(200_000)
     y[77] = 1e9
@@ -148,7 +149,7 @@ def test_rows_beyond_the_sample_count(monkeypatch, row_cost):
 
 
 def test_detail_is_kept_when_all_rows_are_solved(monkeypatch):
-    monkeypatch.setattr(axes, "SAMPLE_ROWS", 40_000)
+    monkeypatch.setattr(rows, "SAMPLE_ROWS", 40_000)
     X, f, y = rough(100_000)
     assert np.mean((SparseGridRegressor().fit(X, y).predict(X) - f) ** 2) < 0.04
 

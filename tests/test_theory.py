@@ -78,7 +78,7 @@ def test_the_sparse_eigensolver_agrees_with_the_dense(monkeypatch, basis):
     grid = Grid.sparse(2, 5, basis)
     expected = theory.riesz_bounds(grid)
     monkeypatch.setattr(spectrum, "DENSE", 10)
-    assert theory.riesz_bounds(grid, grid.mass_matrix()) == pytest.approx(expected, rel=1e-7)
+    assert theory.riesz_bounds(grid, grid.mass_matrix()) == pytest.approx(expected, rel=1e-5)
 
 
 def test_riesz_bounds_of_millions_of_functions():

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from sgfit.data.kinds import Knots as Knots
     from sgfit.data.kinds import Steps as Steps
     from sgfit.data.kinds import Taxonomy as Taxonomy
+    from sgfit.data.sources import Batches as Batches
     from sgfit.estimators.adaptive import OutlierWarning as OutlierWarning
     from sgfit.estimators.adaptive import SparseGridRegressor as SparseGridRegressor
     from sgfit.estimators.fixed import FixedGridRegressor as FixedGridRegressor
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from sgfit.interpolation.interface import EvaluationInterrupt as EvaluationInterrupt
     from sgfit.interpolation.interface import Interpolant as Interpolant
     from sgfit.interpolation.interface import interpolate as interpolate
+    from sgfit.saving.load import load as load
 
 # scikit-learn and SciPy take a second to import, so each name is loaded when it is first used.
 _NAMES = {
@@ -32,6 +34,8 @@ _NAMES = {
         "Interpolant",
         "interpolate",
     ],
+    "data.sources": ["Batches"],
+    "saving.load": ["load"],
     "theory": ["theory"],
 }
 _MODULES = {name: module for module, names in _NAMES.items() for name in names}

@@ -1,12 +1,13 @@
 """Makes each column's axis from the training data."""
 
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
 from sgfit import _core
 from sgfit.data.kinds import AxisKind, Knots, Steps, Taxonomy
-from sgfit.data.rows import Block
+from sgfit.data.rows import Block, sample_rows
 from sgfit.data.schema import Feature
 from sgfit.data.table import read_column
 from sgfit.data.training import Training
@@ -17,14 +18,13 @@ DEEPEST = 11
 MOST_KNOTS = 4096
 FLAT_CATEGORIES = 16
 """Categories at depth 1. The rarer ones follow at later depths."""
-SAMPLE_VALUES = 1 << 24
-SAMPLE_ROWS = 1 << 18
 
 
 def sample_of(training: Training) -> Block:
-    """The bounded sample that knots are placed on and searches run on: at most 128 MB."""
-    rows = max(SAMPLE_VALUES // len(training.schema.features), 4096)
-    return training.rows.sample(min(rows, SAMPLE_ROWS))
+    """The bounded sample, with its groups numbered from 0."""
+    sample = training.rows.sample(sample_rows(len(training.schema.features)))
+    groups = None if sample.groups is None else np.unique(sample.groups, return_inverse=True)[1]
+    return replace(sample, groups=groups)
 
 
 def axes_from_data(training: Training, sample: Block) -> _core.Axes:

@@ -8,6 +8,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 
+def check_writable(path: Path) -> None:
+    if path.is_dir() or not path.resolve().parent.is_dir():
+        raise FileNotFoundError(f"cannot write {path}: it is a folder, or its folder is missing")
+
+
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     """A temporary path to write to, which becomes `path` if nothing is raised."""
@@ -16,10 +21,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         yield target  # a device or a pipe, which cannot be replaced
         return
     target = target.resolve()
-    if not target.parent.is_dir() or target.is_dir():
-        raise FileNotFoundError(
-            f"cannot write {path}: it is a folder, or its folder does not exist"
-        )
+    check_writable(target)
     temporary = target.with_name(f".{secrets.token_hex(4)}.{target.name}")
     try:
         yield temporary

@@ -14,7 +14,7 @@ from sgfit import _core
 from sgfit.data.rows import Block, Rows
 from sgfit.diagnostics import IMPORTANCE_ROWS, Diagnostics, on_held_out, on_training_rows
 from sgfit.expansion import Expansion, dense_design
-from sgfit.solver import DENSE, Problem, Solution, solve
+from sgfit.solver import DENSE, Problem, Solution, check_dense, cholesky, solve
 from sgfit.types import Floats
 
 DIAGNOSED_OUTPUTS = 32
@@ -46,8 +46,39 @@ def roughness(grid: _core.Grid) -> Floats:
 def fit_grid(rows: Rows, grid: _core.Grid, alpha: float, centres: Floats) -> Solution:
     if alpha == 0:
         return solve(Problem(rows, grid, centres), np.zeros(grid.size))
-    total = rows.reduce(lambda block: block.total_weight, float.__add__)
+    total = rows.total_weight
     return solve(Problem(rows, grid, centres), alpha * total * roughness(grid), tolerance=1e-10)
+
+
+@dataclass(frozen=True)
+class Running:
+    """The sums over all batches so far, in the units of the user's weights."""
+
+    gram: Floats
+    rhs: Floats
+    """For the targets less their centres."""
+    centres: Floats
+    rows: int
+    prior: float | None
+    """alpha times the rows, if alpha was chosen from the first batch."""
+
+    def __add__(self, other: "Running") -> "Running":
+        return replace(
+            self, gram=self.gram + other.gram, rhs=self.rhs + other.rhs, rows=self.rows + other.rows
+        )
+
+    @classmethod
+    def of(cls, problem: Problem, unit: float, prior: float | None) -> "Running":
+        check_dense(problem.grid.size)
+        gram, rhs = problem.equations()
+        return cls(unit * gram, unit * rhs, problem.centres, len(problem.rows), prior)
+
+    def solve(self, grid: _core.Grid, alpha: float) -> Floats:
+        coefficients = cholesky(
+            self.gram.copy(), alpha * self.gram[0, 0] * roughness(grid), self.rows
+        )(self.rhs)
+        coefficients[0] += self.centres
+        return coefficients
 
 
 def diagnose(

@@ -8,8 +8,8 @@ from scipy.sparse import csr_array
 
 from sgfit import _core
 from sgfit.axes import dyadic_axes
+from sgfit.data.parts import read_numbers
 from sgfit.data.survey import Ranges
-from sgfit.data.training import read_numbers
 from sgfit.index_set import IndexSet, check_index_set
 from sgfit.parameters import whole_number
 from sgfit.threads import core_threads

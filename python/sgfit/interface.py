@@ -5,12 +5,13 @@ import warnings
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, Literal, NamedTuple, overload
+from typing import Any, Literal, NamedTuple, cast, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sgfit.data.schema import column_number
+from sgfit.data.schema import Schema, column_number
+from sgfit.data.sources import is_dask
 from sgfit.data.table import Table, read_table
 from sgfit.expansion import Expansion
 from sgfit.explain import sobol, sql, tables
@@ -18,6 +19,8 @@ from sgfit.files import replacing
 from sgfit.index_set import IndexSet, check_index_set
 from sgfit.model import Link, Model
 from sgfit.parameters import real_number, whole_number
+from sgfit.saving import container
+from sgfit.saving.state import to_state
 from sgfit.threads import core_threads
 from sgfit.types import Floats, Term
 
@@ -42,7 +45,9 @@ class ModelInterface:
 
     def _read_new(self, X: Any) -> Table:
         """A table for prediction, if its columns are those of training."""
-        schema, table = self._model.schema, read_table(X)
+        return self._check_names(self._model.schema, read_table(X))
+
+    def _check_names(self, schema: Schema, table: Table) -> Table:
         if schema.named and table.names is not None and table.names != schema.names:
             raise ValueError(_name_mismatch(schema.names, table.names))
         if len(table.columns) != len(schema.features):
@@ -54,11 +59,18 @@ class ModelInterface:
             warnings.warn(
                 f"X does not have valid feature names, but {type(self).__name__} was fitted with "
                 "feature names; its columns are taken in the order of training",
-                stacklevel=4,
+                stacklevel=5,
             )
         return table
 
     def _by_row(self, X: Any, function: Callable[[Floats], Floats]) -> Floats:
+        """For a Dask collection, a lazy Dask array."""
+        if is_dask(X):
+            from sgfit.data.partitions import map_rows
+
+            return cast(
+                Floats, map_rows(X, partial(Function(self._model)._by_row, function=function))
+            )
         with core_threads(self.n_jobs):
             return self._model.by_block(self._read_new(X), function)
 
@@ -188,6 +200,17 @@ class ModelInterface:
         """
         return sql.to_sql(self._single(), expressions)
 
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the model for `sgfit.load`. If that fails, an earlier file stays whole."""
+        kind = next(k.__name__ for k in type(self).__mro__ if k.__module__.startswith("sgfit."))
+        container.write(
+            path, {"class": kind, "model": to_state(self._model), "own": self._own_state()}
+        )
+
+    def _own_state(self) -> dict[str, Any]:
+        """What the class keeps besides its model."""
+        return {}
+
     def output(self, number: int) -> "Function":
         """One output of a model that has several."""
         last = self._model.expansion.outputs - 1
@@ -211,6 +234,13 @@ class ModelInterface:
                 for depths, share in own.combination_coefficients().items()
             ]
 
+    def _renamed(self, names: Sequence[str]) -> "Function":
+        features = zip(self._model.schema.features, names, strict=True)
+        schema = Schema(tuple(replace(feature, name=name) for feature, name in features), True)
+        function = Function(replace(self._model, schema=schema))
+        function.n_jobs = self.n_jobs
+        return function
+
     def _with(self, expansion: Expansion) -> "Function":
         return Function(replace(self._model, expansion=expansion, link=Link(), diagnostics=()))
 
@@ -220,6 +250,10 @@ class Function(ModelInterface):
 
     def __init__(self, model: Model) -> None:
         self.model_ = model
+
+    @classmethod
+    def _restored(cls, model: Model, own: dict[str, Any]) -> "Function":
+        return Function(model)
 
 
 def _name_mismatch(fitted: Sequence[Hashable], given: Sequence[Hashable]) -> str:

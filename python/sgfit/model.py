@@ -47,16 +47,6 @@ class Model:
     flat: bool = True
     """Whether results lack the axis of the outputs, as the training target did."""
 
-    def __reduce__(self) -> tuple[type["Model"], tuple[Any, ...]]:
-        return Model, (
-            self.schema,
-            self.expansion,
-            self.link,
-            self.diagnostics,
-            self.bounds,
-            self.flat,
-        )
-
     def blocks(self, table: Table) -> Iterator[Floats]:
         """The rows of a table whose columns are the schema's, checked and as numbers."""
         columns = self.schema.encode(table)

@@ -12,6 +12,7 @@
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -70,37 +71,33 @@ class Problem:
 
     def equations(self) -> tuple[Floats, Floats]:
         """ΦᵀWΦ and ΦᵀW(y − centres)."""
-
-        def sums(block: Block) -> Floats:
-            return np.vstack([self.grid.gram(block.X, block.weight), self._project(block)])
-
-        total = self.rows.reduce(sums, operator.add)
+        total = self.rows.reduce(partial(_sums, self.grid, self.centres, True), operator.add)
         return total[: self.grid.size], total[self.grid.size :].T
-
-    def _project(self, block: Block, squared: Floats | None = None) -> Floats:
-        centres = self.centres.tolist()
-        return self.grid.project(block.X, block.y, block.weight, centres=centres, squared=squared)
 
     def diagonal_equations(self) -> tuple[Floats, Floats]:
         """The same, with only the diagonal of the matrix."""
-
-        def sums(block: Block) -> Floats:
-            return self._project(block, block.weights)
-
-        total = self.rows.reduce(sums, operator.add)
+        total = self.rows.reduce(partial(_sums, self.grid, self.centres, False), operator.add)
         return total[-1], total[:-1].T
 
     def product(self, coefficients: Floats) -> Floats:
         """ΦᵀWΦ·c for one vector."""
-        function = self.grid.expand(coefficients[:, None], len(self.rows))
+        grid = self.grid
+        function = grid.expand(coefficients[:, None], len(self.rows))
 
         def evaluated(block: Block) -> Block:
             return replace(block, y=function.evaluate(block.X))
 
         def sums(block: Block) -> Floats:
-            return np.asarray(self.grid.project(block.X, block.y, block.weight)[0])
+            return np.asarray(grid.project(block.X, block.y, block.weight)[0])
 
         return MappedRows(self.rows, evaluated).reduce(sums, operator.add)
+
+
+def _sums(grid: _core.Grid, centres: Floats, whole: bool, block: Block) -> Floats:
+    """The right-hand sides as rows: below the whole matrix, or above its diagonal."""
+    squared = None if whole else block.weights
+    rhs = grid.project(block.X, block.y, block.weight, centres=centres.tolist(), squared=squared)
+    return np.vstack([grid.gram(block.X, block.weight), rhs]) if whole else rhs
 
 
 def solve(problem: Problem, penalty: Floats, tolerance: float = 1e-12) -> Solution:
@@ -118,13 +115,17 @@ def solve(problem: Problem, penalty: Floats, tolerance: float = 1e-12) -> Soluti
     return solution
 
 
-def solve_equations(gram: Sparse, rhs: Floats, rows: int) -> Floats:
-    """For a system that is already assembled."""
-    size = len(rhs)
+def check_dense(size: int) -> None:
     if size > 4 * DENSE:
         raise ValueError(
             f"the system has {size:,} unknowns, and the limit is {4 * DENSE:,}; use fit"
         )
+
+
+def solve_equations(gram: Sparse, rhs: Floats, rows: int) -> Floats:
+    """For a system that is already assembled."""
+    size = len(rhs)
+    check_dense(size)
     if rows < size:
         raise NotUniqueError(rows, size)
     return cholesky(gram.toarray(), np.zeros(size), rows)(rhs)

@@ -37,14 +37,16 @@ def finish(
     fit: Fit, rows: Rows, sample: Sample, lattice: Lattice, monitor: Monitor, search: bool
 ) -> Fit:
     """The model of all rows, in the sample's standardised units."""
-    mean_weight = rows.reduce(lambda block: block.total_weight, float.__add__) / len(rows)
+    mean_weight = rows.total_weight / len(rows)
     rest = fit.blend and Expansion.sum([(1.0, fit.blend), (-1.0, fit.core.expansion())])
+
+    centre, scale = sample.centre, sample.scale
 
     def with_rest(core: Expansion) -> Expansion:
         return Expansion.sum((1.0, part) for part in (core, rest) if part)
 
     def working(block: Block) -> Block:
-        y = (block.y - sample.centre) / sample.scale
+        y = (block.y - centre) / scale
         y -= rest.evaluate(block.X) if rest else 0.0
         weight = None if block.weight is None else block.weight / mean_weight
         return replace(block, y=y, weight=weight)

@@ -14,6 +14,8 @@ T = TypeVar("T")
 
 BLOCK_VALUES = 1 << 20
 """Values in a block that has to be converted: 8 MB, which stays in the last-level cache."""
+SAMPLE_VALUES, SAMPLE_ROWS = 1 << 24, 1 << 18
+"""The bounds of the sample: 128 MB, and the rows beyond which a search gains little."""
 MAPPED_ROWS = 1 << 20
 """Rows that are changed at a time, which bounds the temporary vectors."""
 
@@ -40,6 +42,12 @@ class Block:
     def total_weight(self) -> float:
         return float(len(self) if self.weight is None else self.weight.sum())
 
+    @classmethod
+    def joined(cls, blocks: Sequence["Block"]) -> "Block":
+        parts = zip(*((b.X, b.y, b.weight, b.groups) for b in blocks), strict=True)
+        joined: list[Any] = [None if each[0] is None else np.concatenate(each) for each in parts]
+        return cls(*joined)
+
     def tempered(self) -> "Block":
         """Itself, unless a few heavy rows leave it less than a tenth of its rows' evidence. Their
         weights are then capped, for choosing a model; its coefficients use the true ones."""
@@ -58,6 +66,9 @@ class Rows(Protocol):
     """Anything that can be read more than once, a block at a time."""
 
     def __len__(self) -> int: ...
+
+    @property
+    def total_weight(self) -> float: ...
 
     def sample(self, size: int) -> Block:
         """At most `size` rows, spread evenly over the source."""
@@ -83,18 +94,19 @@ class ArrayRows:
     def __len__(self) -> int:
         return self._count
 
-    def _take(self, rows: Ints | slice) -> Block:
+    @property
+    def total_weight(self) -> float:
+        weight = self._parts[2]
+        return float(len(self) if weight is None else weight.sum())
+
+    def take(self, rows: Ints | slice) -> Block:
         return _block(*self._parts, rows if self._kept is None else self._kept[rows])
 
     def sample(self, size: int) -> Block:
-        if size >= len(self):
-            return self._take(slice(None))
-        # One row at random from each stretch, so that neither sorting nor a period misleads.
-        ends = np.arange(size + 1) * len(self) // size
-        return self._take(np.random.default_rng(0).integers(ends[:-1], ends[1:]))
+        return self.take(slice(None) if size >= len(self) else spread(len(self), size))
 
     def reduce(self, task: Callable[[Block], T], combine: Callable[[T, T], T]) -> T:
-        return reduce(combine, (task(self._take(rows)) for rows in slices(len(self), self._step)))
+        return reduce(combine, (task(self.take(rows)) for rows in slices(len(self), self._step)))
 
 
 @dataclass(frozen=True)
@@ -110,15 +122,33 @@ class MappedRows:
     def __len__(self) -> int:
         return len(self.source)
 
+    @property
+    def total_weight(self) -> float:
+        """Before the change."""
+        return self.source.total_weight
+
     def sample(self, size: int) -> Block:
         return self.change(self.source.sample(size))
 
     def reduce(self, task: Callable[[Block], T], combine: Callable[[T, T], T]) -> T:
+        change = self.change
+
         def in_pieces(block: Block) -> T:
             pieces = (block.take(rows) for rows in slices(len(block), MAPPED_ROWS))
-            return reduce(combine, (task(self.change(piece)) for piece in pieces))
+            return reduce(combine, (task(change(piece)) for piece in pieces))
 
         return self.source.reduce(in_pieces, combine)
+
+
+def sample_rows(columns: int) -> int:
+    """In the bounded sample that knots are placed on and searches run on."""
+    return min(max(SAMPLE_VALUES // columns, 4096), SAMPLE_ROWS)
+
+
+def spread(count: int, size: int) -> Ints:
+    """One row at random from each of `size` stretches, so that no order or period misleads."""
+    ends = np.arange(min(size, count) + 1) * count // min(size, count)
+    return np.random.default_rng(0).integers(ends[:-1], ends[1:])
 
 
 def block_rows(columns: Columns, gathered: bool = False) -> int:

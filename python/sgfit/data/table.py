@@ -134,6 +134,8 @@ def _from_series(series: "nw.Series[Any]") -> Column:
         return factorize(series.to_list())
     text = series.cast(nw.String)
     labels = text.drop_nulls().unique().to_list()
+    if not labels:
+        return Labels(np.full(len(text), -1), [], declared=dtype != nw.String)
     codes = text.replace_strict([*labels, None], [*range(len(labels)), -1], return_dtype=nw.Int64)
     return Labels(codes.fill_null(-1).to_numpy(), labels, declared=dtype != nw.String)
 

@@ -1,17 +1,22 @@
 """Checks the arguments of `fit` and turns them into a schema and a source of rows."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
+from operator import or_
 from typing import Any
 
 import numpy as np
 
+from sgfit.data.census import Census
 from sgfit.data.kinds import AxisKind, Taxonomy
-from sgfit.data.rows import ArrayRows, Rows
-from sgfit.data.schema import Schema, as_values, column_number
+from sgfit.data.parts import Part
+from sgfit.data.rows import Rows
+from sgfit.data.schema import Schema, column_number
+from sgfit.data.sources import Source, rows_of
 from sgfit.data.survey import Survey, survey
-from sgfit.data.table import Labels, Table, read_column, read_table
-from sgfit.types import Bounds, Floats, Ints
+from sgfit.data.table import read_column
+from sgfit.types import Bounds
 
 
 @dataclass(frozen=True)
@@ -23,111 +28,106 @@ class Training:
     survey: Survey
     bounds: tuple[Bounds | None, ...]
     kinds: Mapping[int, AxisKind]
+    target_shape: tuple[int, ...]
+    """Of one row's target."""
+    weight_unit: float
+    """What the rows' weights were divided by."""
+
+
+@dataclass(frozen=True)
+class _Count:
+    """What the first pass learns of some parts."""
+
+    columns: tuple[Census, ...]
+    named: bool
+    target_shape: tuple[int, ...]
+    rows: int
+    kept: tuple[int, ...]
+    """For each part, its rows of positive weight."""
+    least: float
+    greatest: float
+    """Of the weights."""
+
+    @classmethod
+    def of(cls, categorical: Any, axes: Any, part: Part, number: int) -> "_Count":
+        table, weight = part.table, part.weight
+        given = (table.names, len(table.columns))
+        declared = _read_categorical(categorical, *given)
+        declared |= {
+            k for k, kind in _read_axes(axes, *given).items() if isinstance(kind, Taxonomy)
+        }
+        pairs = enumerate(zip(table.names or range(given[1]), table.columns, strict=True))
+        columns = tuple(
+            Census.of(name, column, weight, k in declared) for k, (name, column) in pairs
+        )
+        kept = table.rows if weight is None else int(np.count_nonzero(weight))
+        ends = (1.0, 1.0) if weight is None else (weight.min(initial=np.inf), weight.max(initial=0))
+        return cls(columns, table.names is not None, part.y.shape[1:], table.rows, (kept,), *ends)
+
+    def __or__(self, other: "_Count") -> "_Count":
+        shapes = [([c.name for c in own.columns], own.target_shape) for own in (self, other)]
+        if shapes[0] != shapes[1]:
+            raise ValueError(f"the batches differ in their columns or targets: {shapes!r:.300}")
+        columns = tuple(map(or_, self.columns, other.columns))
+        ends = min(self.least, other.least), max(self.greatest, other.greatest)
+        return _Count(
+            columns,
+            self.named,
+            self.target_shape,
+            self.rows + other.rows,
+            self.kept + other.kept,
+            *ends,
+        )
 
 
 def prepare(
-    X: Any,
-    y: Floats,
-    sample_weight: Any = None,
-    groups: Any = None,
+    source: Source,
     *,
     categorical: Any = None,
     bounds: Any = None,
     axes: Any = None,
+    schema: Schema | None = None,
 ) -> Training:
-    table = read_table(X)
-    shape = (table.rows, len(table.columns))
-    for size, unit in zip(shape, ("sample", "feature"), strict=True):
+    """Two passes: one for the kinds and categories, and one that checks the numbers.
+
+    A given `schema` takes the place of the one that the data suggest.
+    """
+    count = source.fold(partial(_Count.of, categorical, axes), or_)
+    shape = (count.rows, len(count.columns))
+    for size, noun in zip(shape, ("sample", "feature"), strict=True):
         if size == 0:
-            raise ValueError(f"X has 0 {unit}(s) (shape={shape}) while a minimum of 1 is required.")
-    _check_length("y", len(y), table.rows)
-    weight = read_weights(sample_weight, table.rows)
-    kinds = _read_axes(axes, table)
-    taxonomies = {column: kind for column, kind in kinds.items() if isinstance(kind, Taxonomy)}
-    schema = Schema.infer(table, weight, _read_categorical(categorical, table) | set(taxonomies))
-    features = [
-        taxonomies[k].arrange(f) if k in taxonomies else f for k, f in enumerate(schema.features)
-    ]
-    schema = replace(schema, features=tuple(features))
-    limits = _read_bounds(bounds, schema)
-    rows = ArrayRows(schema.encode(table), y, weight, _read_groups(groups, table.rows))
-    return Training(schema, rows, survey(rows, schema.names, limits), limits, kinds)
-
-
-def read_numbers(name: str, values: Any) -> Floats:
-    """A vector or a table of numbers as float64, in the same shape."""
-    shape = values.shape if hasattr(values, "shape") else np.asarray(values).shape
-    dimensions = len(shape)
-    if dimensions not in (1, 2):
-        raise ValueError(f"{name} should be a 1d array with one value a row, got {values!r:.60}")
-    if dimensions == 2 and not shape[1]:
-        raise ValueError(f"{name} has no columns")
-    columns = [read_column(values)] if dimensions == 1 else read_table(values).columns
-    if not isinstance(columns, np.ndarray):
-        parts = [as_values(name, column) for column in columns]
-        if any(part.dtype.kind in "Mm" for part in parts):
-            raise ValueError(
-                f"{name} holds times; convert them to numbers in a unit of your choice"
-            )
-        columns = parts[0][None] if len(parts) == 1 else np.array(parts)
-    return np.require(columns[0] if dimensions == 1 else columns.T, np.float64, "A")
-
-
-def _check_length(name: str, length: int, rows: int) -> None:
-    if length != rows:
-        raise ValueError(f"X has {rows:,} rows, but {name} has {length:,}")
-
-
-def read_weights(sample_weight: Any, rows: int) -> Floats | None:
-    """Weights whose greatest is 1, or None if all are equal."""
-    if sample_weight is None:
-        return None
-    single = np.isscalar(sample_weight)
-    weight = read_numbers(
-        "sample_weight", np.full(rows, sample_weight) if single else sample_weight
+            raise ValueError(f"X has 0 {noun}(s) (shape={shape}) while a minimum of 1 is required.")
+    if not count.greatest:
+        raise ValueError(
+            f"all {count.rows:,} values of sample_weight are zero; some must be positive"
+        )
+    features = [census.feature() for census in count.columns]
+    kinds = _read_axes(axes, [f.name for f in features] if count.named else None, len(features))
+    for column, kind in kinds.items():
+        if isinstance(kind, Taxonomy):
+            features[column] = kind.arrange(features[column])
+    schema = schema or Schema(tuple(features), count.named)
+    limits, unit = _read_bounds(bounds, schema), float(count.greatest)
+    rows = rows_of(source, schema, count.kept, unit if count.least < unit else None)
+    return Training(
+        schema, rows, survey(rows, schema.names, limits), limits, kinds, count.target_shape, unit
     )
-    if weight.ndim != 1:
-        raise ValueError(f"sample_weight must have one value a row, got the shape {weight.shape}")
-    _check_length("sample_weight", len(weight), rows)
-    if wrong := np.count_nonzero(~(np.isfinite(weight) & (weight >= 0))):
-        raise ValueError(f"sample_weight has {wrong:,} negative, missing or infinite value(s)")
-    if not weight.any():
-        raise ValueError(f"all {rows:,} values of sample_weight are zero; some must be positive")
-    return None if weight.min() == weight.max() else weight / weight.max()
 
 
-def _read_groups(groups: Any, rows: int) -> Ints | None:
-    """Group numbers in the order of the labels, which does not depend on that of the rows."""
-    if groups is None:
-        return None
-    column = read_column(groups)
-    if isinstance(column, Labels):
-        ranks = np.argsort(np.argsort([str(label) for label in column.labels]))
-        column = np.append(ranks, np.nan)[column.codes]
-    if column.ndim != 1:
-        raise ValueError(f"groups must have one label a row, got the shape {column.shape}")
-    _check_length("groups", len(column), rows)
-    if missing := np.count_nonzero(np.isnan(column)):
-        raise ValueError(f"groups has {missing:,} missing value(s); give every row a group")
-    return np.unique(column, return_inverse=True)[1]
-
-
-def _read_axes(given: Any, table: Table) -> dict[int, AxisKind]:
+def _read_axes(given: Any, names: Sequence[Hashable] | None, count: int) -> dict[int, AxisKind]:
     given = {} if given is None else given
     if not isinstance(given, Mapping) or not all(isinstance(v, AxisKind) for v in given.values()):
         raise ValueError(f"axes must map columns to Steps, Knots or Taxonomy, got {given!r:.80}")
-    count = len(table.columns)
-    return {column_number(table.names, count, c, "axes"): kind for c, kind in given.items()}
+    return {column_number(names, count, c, "axes"): kind for c, kind in given.items()}
 
 
-def _read_categorical(given: Any, table: Table) -> set[int]:
-    count = len(table.columns)
+def _read_categorical(given: Any, names: Sequence[Hashable] | None, count: int) -> set[int]:
     columns: list[Any] = [] if given is None else [given] if np.isscalar(given) else list(given)
     if columns and all(isinstance(column, bool | np.bool_) for column in columns):
         if len(columns) != count:
             raise ValueError(f"categorical_features has {len(columns)} flags for {count} columns")
         return set(np.flatnonzero(columns).tolist())
-    return {column_number(table.names, count, c, "categorical_features") for c in columns}
+    return {column_number(names, count, c, "categorical_features") for c in columns}
 
 
 def _read_bounds(given: Any, schema: Schema) -> tuple[Bounds | None, ...]:

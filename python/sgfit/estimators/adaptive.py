@@ -10,12 +10,15 @@ from sklearn.exceptions import DataConversionWarning
 from sgfit.adaptive.candidates import HIGHEST_ORDER, Rules
 from sgfit.adaptive.fit import fit_adaptive
 from sgfit.adaptive.monitor import Monitor
+from sgfit.adaptive.outliers import Plausible
+from sgfit.data.parts import Part
 from sgfit.data.schema import Schema, column_number
-from sgfit.data.training import prepare, read_numbers
+from sgfit.data.sources import Source, source_of
+from sgfit.data.training import prepare
 from sgfit.estimators.base import ModelEstimator
 from sgfit.parameters import real_number, whole_number
 from sgfit.threads import fitting_threads
-from sgfit.types import Floats, Term, term_of
+from sgfit.types import Term, term_of
 
 
 class OutlierWarning(UserWarning):
@@ -115,12 +118,13 @@ class SparseGridRegressor(RegressorMixin, ModelEstimator):  # type: ignore[misc]
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
         """Finds the terms and fits them.
 
         Parameters
         ----------
-        X : array or data frame of shape (n, n_features)
+        X : array or data frame of shape (n, n_features), or Batches
+            Dask collections are read where they lie.
         y : array of shape (n,)
         sample_weight : array of shape (n,), optional
             Relative weights. A row of weight zero affects nothing.
@@ -130,38 +134,16 @@ class SparseGridRegressor(RegressorMixin, ModelEstimator):  # type: ignore[misc]
         """
         limit = None if self.max_time is None else real_number("max_time", self.max_time)
         with fitting_threads(self.n_jobs), Monitor(limit, self.verbose) as monitor:
-            targets = self._one_column(self._read_targets(y))
-            options = {
-                "categorical": self.categorical_features,
-                "bounds": self.bounds,
-                "axes": self.axes,
-            }
-            training = prepare(X, targets[:, None], sample_weight, groups, **options)
+            source = source_of(X, y, sample_weight, groups)
+            training = prepare(
+                source, categorical=self.categorical_features, bounds=self.bounds, axes=self.axes
+            )
+            _check_one_target(training.target_shape)
             self.model_, plausible = fit_adaptive(training, self._rules(training.schema), monitor)
-        ranges = training.survey.targets
-        if not plausible.holds(np.r_[ranges.low, ranges.high]).all():
-            counted = True if sample_weight is None else read_numbers("weight", sample_weight) > 0
-            rows = np.flatnonzero(~plausible.holds(targets) & counted)
-            named = ", ".join(f"row {row} (y = {targets[row]:g})" for row in rows[:10])
-            warnings.warn(
-                f"{len(rows)} target(s) lie so far from all others that they were left out of the "
-                f"fit: {named}. Correct them if they are mistakes; if not, squared error does not "
-                "suit this target, and a robust loss such as Huber's does.",
-                OutlierWarning,
-                stacklevel=2,
-            )
+            ranges = training.survey.targets
+            if not plausible.holds(np.r_[ranges.low, ranges.high]).all():
+                warnings.warn(_left_out(source, plausible), OutlierWarning, stacklevel=2)
         return self
-
-    def _one_column(self, targets: Floats) -> Floats:
-        if targets.ndim == 2 and targets.shape[1] != 1:
-            raise ValueError(
-                f"y should be a 1d array, got the shape {targets.shape}; fit one model a target, "
-                "or use FixedGridRegressor"
-            )
-        if targets.ndim == 2:
-            message = "A column-vector y was passed when a 1d array was expected."
-            warnings.warn(message, DataConversionWarning, stacklevel=3)
-        return targets.reshape(-1)
 
     def _rules(self, schema: Schema) -> Rules:
         order = HIGHEST_ORDER if self.max_order is None else self.max_order
@@ -184,6 +166,39 @@ class SparseGridRegressor(RegressorMixin, ModelEstimator):  # type: ignore[misc]
             SearchStep(action, named(term_of(index)), tuple(d for _, d in index), gain, rows, error)
             for action, index, gain, rows, error in self._model.only.path
         ]
+
+
+def _check_one_target(shape: tuple[int, ...]) -> None:
+    if shape == (1,):
+        message = "A column-vector y was passed when a 1d array was expected."
+        warnings.warn(message, DataConversionWarning, stacklevel=3)
+    elif shape:
+        raise ValueError(
+            f"y should be a 1d array, but has {shape[0]} columns; fit one model a target, or use "
+            "FixedGridRegressor"
+        )
+
+
+def _left_out(source: Source, plausible: Plausible) -> str:
+    Found = tuple[int, list[tuple[int, float]]]
+
+    def find(part: Part, number: int) -> Found:
+        y = part.y.ravel()
+        rows = np.flatnonzero(
+            ~plausible.holds(y) & (True if part.weight is None else part.weight > 0)
+        )
+        return len(y), list(zip(rows.tolist(), y[rows].tolist(), strict=True))
+
+    def join(first: Found, second: Found) -> Found:
+        return first[0] + second[0], first[1] + [(first[0] + row, y) for row, y in second[1]]
+
+    found = source.fold(find, join)[1]
+    named = ", ".join(f"row {row} (y = {y:g})" for row, y in found[:10])
+    return (
+        f"{len(found)} target(s) lie so far from all others that they were left out of the fit: "
+        f"{named}. Correct them if they are mistakes; if not, squared error does not suit this "
+        "target, and a robust loss such as Huber's does."
+    )
 
 
 def _read_terms(parameter: str, given: Any, schema: Schema) -> frozenset[Term]:

@@ -1,15 +1,14 @@
 """What all estimators share: scikit-learn's conventions around one fitted model."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
-from sgfit.data.training import read_numbers
 from sgfit.interface import ModelInterface
 from sgfit.model import Model
-from sgfit.types import Floats
+from sgfit.saving.values import decode, encode
 
 
 class ModelEstimator(ModelInterface, BaseEstimator):  # type: ignore[misc]
@@ -35,8 +34,11 @@ class ModelEstimator(ModelInterface, BaseEstimator):  # type: ignore[misc]
             raise AttributeError("the training table's columns had no names")
         return np.array(schema.names, dtype=object)
 
-    def _read_targets(self, y: Any) -> Floats:
-        if y is None:
-            name = type(self).__name__
-            raise ValueError(f"{name} requires y to be passed, but the target y is None")
-        return read_numbers("y", y)
+    def _own_state(self) -> dict[str, Any]:
+        return {"parameters": {name: encode(value) for name, value in self.get_params().items()}}
+
+    @classmethod
+    def _restored(cls, model: Model, own: dict[str, Any]) -> Self:
+        estimator = cls(**{name: decode(value) for name, value in own["parameters"].items()})
+        estimator.model_ = model
+        return estimator

@@ -1,25 +1,31 @@
 """`FixedGridRegressor`."""
 
+import warnings
 from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import RegressorMixin
+from sklearn.exceptions import NotFittedError
 
 from sgfit import _core
 from sgfit.axes import axes_from_data, dyadic_axes, sample_of
+from sgfit.data.parts import read_weights
 from sgfit.data.rows import ArrayRows
 from sgfit.data.schema import Feature, Schema
+from sgfit.data.sources import source_of
 from sgfit.data.survey import survey
-from sgfit.data.training import Training, prepare, read_weights
+from sgfit.data.table import read_table
+from sgfit.data.training import Training, prepare
 from sgfit.estimators.base import ModelEstimator
 from sgfit.expansion import Expansion
-from sgfit.fixed import choose_alpha, choose_grid, diagnose, fit_grid
+from sgfit.fixed import Running, choose_alpha, choose_grid, diagnose, fit_grid
 from sgfit.grid import Grid, NormalEquations, check_grid
 from sgfit.index_set import IndexSet
 from sgfit.model import Link, Model
 from sgfit.parameters import real_number
-from sgfit.solver import solve_equations
+from sgfit.saving.values import indices
+from sgfit.solver import NotUniqueError, Problem, solve_equations
 from sgfit.theory.certificate import Certificate, certify_rows
 from sgfit.threads import fitting_threads
 from sgfit.types import Bounds, Floats
@@ -87,20 +93,90 @@ class FixedGridRegressor(RegressorMixin, ModelEstimator):  # type: ignore[misc]
         tags.target_tags.multi_output = True
         return tags
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fits `y`, of shape (n,) or (n, n_outputs); all outputs share one Gram matrix."""
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Fits `y`, of shape (n,) or (n, n_outputs); all outputs share one Gram matrix.
+
+        `X` may also be `Batches` or a Dask collection.
+        """
         alpha, link = self._checked()
-        targets = self._read_targets(y)
         with fitting_threads(self.n_jobs):
-            columns = targets[:, None] if targets.ndim == 1 else targets
-            training = prepare(X, columns, sample_weight, bounds=self.bounds, axes=self.axes)
+            training = prepare(source_of(X, y, sample_weight), bounds=self.bounds, axes=self.axes)
             grid, alpha = self._choose(training, alpha)
-            centres = (training.survey.targets.low + training.survey.targets.high) / 2
-            solution = fit_grid(training.rows, grid, alpha, centres)
+            solution = fit_grid(training.rows, grid, alpha, _centres(training))
             expansion = Expansion.from_coefficients(grid, solution.coefficients)
             diagnostics = diagnose(training.rows, grid, solution, expansion)
-        model = Model(training.schema, expansion, link, diagnostics, training.bounds)
-        return self._keep(model, grid, alpha, max(solution.steps, 1), targets.ndim == 1)
+        model = Model(
+            training.schema,
+            expansion,
+            link,
+            diagnostics,
+            training.bounds,
+            not training.target_shape,
+        )
+        return self._keep(model, grid, alpha, max(solution.steps, 1))
+
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Adds a batch to those of earlier calls, and solves for them all.
+
+        With `grid`, `bounds` and `alpha` given, the result is that of one `fit`. Whatever is not
+        given is fixed by the first batch. Until the rows determine the grid, they are kept and
+        prediction is an error. The model has no intervals, since no row is held back.
+        """
+        alpha, link = self._checked()
+        before, source = getattr(self, "_running", None), source_of(X, y, sample_weight)
+        with fitting_threads(self.n_jobs):
+            if before is None:
+                if "model_" in vars(self):
+                    warnings.warn("fit keeps no sums, so partial_fit starts anew", stacklevel=2)
+                training = prepare(source, bounds=self.bounds, axes=self.axes)
+                grid, chosen = self._choose(training, alpha)
+                running = Running.of(
+                    Problem(training.rows, grid, _centres(training)),
+                    training.weight_unit,
+                    chosen * len(training.rows),
+                )
+                blank = Expansion.from_coefficients(grid, np.zeros(running.rhs.shape))
+                model = Model(
+                    training.schema, blank, link, (), training.bounds, not training.target_shape
+                )
+            else:
+                model = self.model_
+                self._check_names(model.schema, read_table(X))
+                grid = self._solving_grid()
+                training = prepare(source, bounds=self._dyadic_bounds(), schema=model.schema)
+                if len(_centres(training)) != model.expansion.outputs:
+                    raise ValueError(f"y must have {model.expansion.outputs} column(s), as before")
+                if self.grid is not None:
+                    _box(training, self.grid)
+                running = before + Running.of(
+                    Problem(training.rows, grid, before.centres), training.weight_unit, None
+                )
+            alpha = (running.prior or 0.0) / running.rows if alpha is None else alpha
+            try:
+                expansion, undetermined = (
+                    Expansion.from_coefficients(grid, running.solve(grid, alpha)),
+                    None,
+                )
+            except NotUniqueError as error:
+                expansion, undetermined = model.expansion, str(error)
+        return self._keep(
+            replace(model, expansion=expansion), grid, alpha, 1, running, undetermined
+        )
+
+    @property
+    def _model(self) -> Model:
+        if undetermined := getattr(self, "_undetermined", None):
+            raise NotFittedError(undetermined)
+        return super()._model
+
+    def _solving_grid(self) -> _core.Grid:
+        return self._grid.on(self.model_.expansion.axes)
+
+    def _dyadic_bounds(self) -> list[Bounds | None]:
+        """The ranges of the fitted dyadic axes."""
+        axes = self.model_.expansion.axes
+        states = (axes[column].state() for column in range(len(axes)))
+        return [(state[1], state[2]) if kind == "dyadic" else None for kind, state in states]
 
     def fit_equations(self, equations: NormalEquations) -> Self:
         """Solves normal equations on the unit cube, such as those pooled from many batches.
@@ -119,7 +195,7 @@ class FixedGridRegressor(RegressorMixin, ModelEstimator):  # type: ignore[misc]
             expansion = Expansion.from_coefficients(grid.core, coefficients)
         schema = Schema(tuple(map(Feature, range(grid.dim))), named=False)
         return self._keep(
-            Model(schema, expansion, link), grid.core, 0.0, 1, equations.rhs.ndim == 1
+            Model(schema, expansion, link, flat=equations.rhs.ndim == 1), grid.core, 0.0, 1
         )
 
     def _checked(self) -> tuple[float | None, Link]:
@@ -132,10 +208,33 @@ class FixedGridRegressor(RegressorMixin, ModelEstimator):  # type: ignore[misc]
             None if self.truncate is None else real_number("truncate", self.truncate)
         )
 
-    def _keep(self, model: Model, grid: _core.Grid, alpha: float, steps: int, one: bool) -> Self:
-        self.model_, self.alpha_, self.n_iter_ = replace(model, flat=one), alpha, steps
+    def _keep(
+        self,
+        model: Model,
+        grid: _core.Grid,
+        alpha: float,
+        steps: int,
+        running: Running | None = None,
+        undetermined: str | None = None,
+    ) -> Self:
+        self.model_, self.alpha_, self.n_iter_ = model, alpha, steps
         self._grid = grid if self.grid is None else self.grid.core
+        self._running, self._undetermined = running, undetermined
         return self
+
+    def _own_state(self) -> dict[str, Any]:
+        return super()._own_state() | {
+            "alpha": self.alpha_,
+            "steps": self.n_iter_,
+            "subspaces": self._grid.subspaces(),
+            "running": self._running and vars(self._running),
+        }
+
+    @classmethod
+    def _restored(cls, model: Model, own: dict[str, Any]) -> Self:
+        grid = _core.Grid(model.expansion.axes, [indices(index) for index in own["subspaces"]])
+        running = own["running"] and Running(**own["running"])
+        return super()._restored(model, own)._keep(model, grid, own["alpha"], own["steps"], running)
 
     def certify(self, X: Any, sample_weight: Any = None) -> Certificate:
         """What the rows `X`, usually those of training, show about stability on the fitted grid.
@@ -143,17 +242,15 @@ class FixedGridRegressor(RegressorMixin, ModelEstimator):  # type: ignore[misc]
         See `sgfit.theory.certify`. The model keeps no rows, so they are passed again.
         """
         model, table = self._model, self._read_new(X)
-        if not table.rows:
-            raise ValueError("X has no rows")
         weight = read_weights(sample_weight, table.rows)
         rows = ArrayRows(model.schema.encode(table), np.zeros((table.rows, 1)), weight)
-        axes = model.expansion.axes
-        states = [axes[column].state() for column in range(len(axes))]
-        box = [state[1:] if kind == "dyadic" else None for kind, state in states]
+        if not len(rows):
+            raise ValueError("X has no rows of positive weight")
+        box = self._dyadic_bounds()
         measure = "the uniform measure on its bounds" if all(box) else "independent columns"
         with fitting_threads(self.n_jobs):
             survey(rows, model.schema.names, box)
-            certificate = certify_rows(self._grid.on(axes), rows, measure)
+            certificate = certify_rows(self._solving_grid(), rows, measure)
         return replace(certificate, penalised=self.alpha_ > 0)
 
     def _choose(self, training: Training, alpha: float | None) -> tuple[_core.Grid, float]:
@@ -176,6 +273,10 @@ class FixedGridRegressor(RegressorMixin, ModelEstimator):  # type: ignore[misc]
         expansion = self._model.expansion
         coefficients = self._grid.hierarchize(expansion.core)
         return np.asarray(coefficients[0]) if self._model.flat else coefficients
+
+
+def _centres(training: Training) -> Floats:
+    return (training.survey.targets.low + training.survey.targets.high) / 2
 
 
 def _box(training: Training, grid: Grid) -> list[Bounds]:

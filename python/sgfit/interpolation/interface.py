@@ -13,6 +13,7 @@ from sgfit.interpolation.loop import Loop
 from sgfit.interpolation.oracle import FailedError, Oracle
 from sgfit.model import Model
 from sgfit.parameters import real_number, whole_number
+from sgfit.saving.values import decode, encode
 from sgfit.types import Floats
 
 STRATEGIES = ("adaptive", "sparse", "full")
@@ -39,6 +40,14 @@ class Interpolant(Function):
     ) -> None:
         super().__init__(model)
         self._units, self.values_, self.error_, self.converged_ = units, values, error, converged
+
+    def _own_state(self) -> dict[str, Any]:
+        outcome = {"error": encode(self.error_), "converged": self.converged_}
+        return {"units": self._units, "values": self.values_, **outcome}
+
+    @classmethod
+    def _restored(cls, model: Model, own: dict[str, Any]) -> "Interpolant":
+        return cls(model, own["units"], own["values"], decode(own["error"]), own["converged"])
 
     @property
     def n_evaluations_(self) -> int:

@@ -115,7 +115,7 @@ def certify_rows(
 ) -> Certificate:
     size, problem = grid.size, Problem(rows, grid, np.zeros(0))
     mass = csr_array(grid.mass(), shape=(size, size)) if mass is None else mass
-    total = rows.reduce(lambda block: block.total_weight, float.__add__)
+    total = rows.total_weight
     if size <= 2 * DENSE:
         low, high = eigvalsh(problem.equations()[0] / total, mass.toarray())[[0, -1]]
     else:

@@ -1,0 +1,32 @@
+"""`load`."""
+
+import os
+from importlib import import_module
+from typing import Any
+
+from sgfit.saving import container
+from sgfit.saving.state import from_state
+
+# The only classes that a file can name. Each is imported when it is met.
+MODULES = {
+    "SparseGridRegressor": "sgfit.estimators.adaptive",
+    "FixedGridRegressor": "sgfit.estimators.fixed",
+    "Interpolant": "sgfit.interpolation.interface",
+    "Function": "sgfit.interface",
+}
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """The model that `save` wrote. Opening a file runs no code from it.
+
+    Raises
+    ------
+    ValueError
+        If the file is not a model, is truncated, altered or oversized, or needs a newer sgfit.
+    """
+    try:
+        state = container.read(path)
+        kind = getattr(import_module(MODULES[state["class"]]), state["class"])
+        return kind._restored(from_state(state["model"]), state["own"])
+    except (LookupError, TypeError, AttributeError, OverflowError, RecursionError) as error:
+        raise ValueError(f"{path} is damaged: {error!r}") from error

@@ -1,0 +1,222 @@
+"""The command line, on files as users save them."""
+
+import io
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from sgfit import SparseGridRegressor, load
+from sgfit.cli import commands, reader
+from sgfit.cli.main import main
+
+RNG, N = np.random.default_rng(0), 600
+TABLE = pd.DataFrame(
+    {
+        "size": np.where(np.arange(N) % 10, RNG.uniform(0, 3000, N).round(2), np.nan),
+        "city": RNG.choice(["Zürich", "Lyon", "Nice"], N),
+        "day": pd.Timestamp("2024-01-01") + pd.to_timedelta(RNG.integers(0, 300, N), "D"),
+        "new": RNG.random(N) < 0.5,
+    }
+)
+TABLE["price"] = (
+    TABLE["size"].fillna(0) / 500
+    + (TABLE["city"] == "Zürich")
+    + TABLE["day"].dt.month / 4
+    + TABLE["new"]
+    + RNG.normal(0, 0.1, N)
+).round(3)
+X = TABLE.drop(columns="price")
+EXPECTED = SparseGridRegressor().fit(X, TABLE["price"]).predict(X)
+CLEAN = TABLE.to_csv(index=False)
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capfd):
+    """Returns standard output; or, if `fails`, the one line on standard error."""
+    monkeypatch.chdir(tmp_path)
+
+    def sgfit(*arguments, fails=False):
+        before, status = set(tmp_path.iterdir()), main(list(map(str, arguments)))
+        out, err = capfd.readouterr()
+        assert bool(status) == fails, err
+        if fails:
+            assert (out, err.count("\n"), set(tmp_path.iterdir())) == ("", 1, before)
+        return err if fails else out
+
+    return sgfit
+
+
+def save(name, text, encoding="utf-8"):
+    with open(name, "w", encoding=encoding, newline="") as file:
+        file.write(text)
+    return name
+
+
+def predictions(run, name, *options):
+    return pd.read_csv(io.StringIO(run("predict", "m.sgfit", name, *options)))
+
+
+def folder():
+    TABLE.assign(part=np.arange(N) // 200).to_parquet("parts", partition_cols=["part"])
+    return "parts"
+
+
+def with_thousands():
+    return TABLE.assign(size=TABLE["size"].map("{:,.2f}".format)).to_csv(index=False)
+
+
+FILES = {
+    "clean": lambda: save("t.csv", CLEAN),
+    "tsv": lambda: save("t.tsv", TABLE.to_csv(index=False, sep="\t")),
+    "gzip": lambda: TABLE.to_csv("t.csv.gz", index=False) or "t.csv.gz",
+    "parquet": lambda: TABLE.to_parquet("t [1].parquet") or "t [1].parquet",
+    "decimal commas": lambda: save("t.csv", TABLE.to_csv(index=False, sep=";", decimal=",")),
+    "thousands": lambda: save("t.csv", with_thousands()),
+    **{
+        m: lambda m=m: save("t.csv", TABLE.to_csv(index=False, na_rep=m))
+        for m in ("NA", "N/A", "#N/A")
+    },
+    "separators only": lambda: save("t.csv", CLEAN.replace("\n", "\n,,,,\n", 3) + ",,,,\n"),
+    "byte-order mark": lambda: save("t.csv", CLEAN.replace("\n", "\r\n"), "utf-8-sig"),
+    "title": lambda: save("t.csv", "Prices in 2024\n\n" + CLEAN),
+    "day first": lambda: save("t.csv", TABLE.to_csv(index=False, date_format="%d.%m.%Y")),
+    "month first": lambda: save("t.csv", TABLE.to_csv(index=False, date_format="%m/%d/%y")),
+}
+
+
+@pytest.mark.parametrize("make", FILES.values(), ids=FILES)
+def test_every_form_of_a_file_gives_the_same_model(run, make):
+    name = make()
+    assert "Held-out RMSE" in run("fit", name, "--target", "price", "-o", "m.sgfit")
+    np.testing.assert_allclose(load("m.sgfit").predict(X), EXPECTED, atol=1e-9)
+    np.testing.assert_allclose(predictions(run, name)["prediction"], EXPECTED, atol=1e-9)
+
+
+def test_a_folder_is_streamed_in_order(run, monkeypatch):
+    monkeypatch.setattr(commands, "IN_MEMORY", 0)
+    monkeypatch.setattr(reader, "BATCH_VALUES", 1)
+    run("fit", folder(), "-t", "price", "--ignore", "part", "-o", "m.sgfit")
+    pd.concat([TABLE] * 40).to_parquet("many.parquet", index=False)
+    run("predict", "m.sgfit", "many.parquet", "-o", "out.parquet")
+    np.testing.assert_allclose(
+        pd.read_parquet("out.parquet")["prediction"], np.tile(EXPECTED, 40), atol=1e-9
+    )
+
+
+def test_another_encoding_is_named_and_then_read(run):
+    arguments = ["fit", save("t.csv", CLEAN, "cp1252"), "-t", "price", "-o", "m.sgfit"]
+    assert "--encoding" in run(*arguments, fails=True)
+    run(*arguments, "--encoding", "cp1252")
+    np.testing.assert_allclose(load("m.sgfit").predict(X), EXPECTED, atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("column", "option", "value"),
+    [
+        (
+            [f"0{k % 9 + 1}/02/2024" for k in range(50)],
+            ["--dates", "day"],
+            pd.Timestamp("2024-02-03"),
+        ),
+        ([f"{k % 9 + 1},500" for k in range(50)], ["--decimal", "point"], 3500),
+        ([f"{k % 9 + 1},500" for k in range(50)], ["--decimal", "comma"], 3.5),
+    ],
+)
+def test_an_ambiguous_column_needs_an_option(run, column, option, value):
+    pd.DataFrame({"x": column, "y": np.arange(50) % 9}).to_csv("t.csv", index=False)
+    arguments = ["fit", "t.csv", "-t", "y", "-o", "m.sgfit"]
+    assert f"two ways; pass {option[0]}" in run(*arguments, fails=True)
+    run(*arguments, *option)
+    assert load("m.sgfit").predict(pd.DataFrame({"x": [value]})) == pytest.approx(2, abs=1e-3)
+
+
+def test_the_model_decides_types_and_columns_match_by_name(run):
+    codes = np.tile(["007", "7", "x"], 40)
+    pd.DataFrame({"=code": codes, "x": np.arange(120) % 2, "y": np.tile([1, 2, 3], 40)}).to_csv(
+        "t.csv", index=False
+    )
+    run("fit", "t.csv", "-t", "y", "-o", "m.sgfit")
+    name = save("new.csv", "note,x,=code\n=1+1,,7\n-5,1,007\n")
+    out = predictions(
+        run, name, "--keep", "note", "--keep", "=code", "--interval", 0.9, "--contributions"
+    )
+    assert list(out) == [
+        "note",
+        "'=code",
+        "prediction",
+        "lower",
+        "upper",
+        "intercept",
+        "effect of =code",
+    ]
+    assert list(out["note"]) == ["'=1+1", "-5"]
+    np.testing.assert_allclose(
+        [out["prediction"], out.iloc[:, -2:].sum(axis=1)], [[2, 1]] * 2, atol=1e-6
+    )
+    assert run("predict", "m.sgfit", save("empty.csv", "x,=code\n")) == "prediction\n"
+
+
+def test_options_reach_the_estimator_and_explain_writes_the_report(run, tmp_path):
+    TABLE.assign(w=np.arange(N) % 3, g=np.arange(N) // 5).to_csv("t.csv", index=False)
+    options = ["--weight", "w", "--groups", "g", "--ignore", "day", "--max-order", 1, "--no-detail"]
+    run(
+        "fit",
+        "t.csv",
+        "-t",
+        "price",
+        "-o",
+        "m.sgfit",
+        *options,
+        "--include",
+        "size:new",
+        "--exclude",
+        "city",
+        "--bounds",
+        "size=0:5000",
+    )
+    model = load("m.sgfit")
+    assert set(model.terms_) == {("size",), ("new",), ("size", "new")}
+    assert model.term_table("size")["size"][-2] == 5000
+    assert "size × new" in run("explain", "m.sgfit", "-o", "r.html")
+    assert "<svg" in (tmp_path / "r.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("fit none.csv -t price -o new", "none.csv does not exist"),
+        ("fit t.csv -t cost -o new", "has no column ['cost']"),
+        ("fit t.csv -o new", "--target"),
+        ("fit t.csv -t price -o t.csv", "would be overwritten"),
+        ("fit t.csv -t price -o no/such/folder", "cannot write"),
+        ("fit t.csv -t price -o new --encoding klingon", "unknown encoding"),
+        ("fit bad.csv -t price -o new", "column 'size' should hold numbers, but has 'about 9'"),
+        ("fit empty.csv -t price -o new", "is empty"),
+        ("fit m.sgfit -t price -o new", "m.sgfit"),
+        ("predict t.csv t.csv", "not an sgfit model"),
+        ("predict m.sgfit bad.csv -o new.csv", "has 'about 9'"),
+        ("predict m.sgfit late.csv -o new.csv", "column 'size' has 1 infinite"),
+        ("predict m.sgfit late.csv", "column 'size' has 1 infinite"),
+        ("predict m.sgfit t.csv --interval 90", "between 0 and 1"),
+        ("explain none.sgfit", "No such file"),
+    ],
+)
+def test_an_error_is_one_line_and_leaves_nothing(run, arguments, message):
+    SparseGridRegressor(max_order=1, detail=False).fit(X, TABLE["price"]).save("m.sgfit")
+    save("t.csv", CLEAN), save("empty.csv", "")
+    save("bad.csv", CLEAN + "about 9,Lyon,2024-01-01,True,1\n")
+    save("late.csv", CLEAN + "inf,Lyon,2024-01-01,True,1\n")
+    assert message in run(*arguments.split(), fails=True)
+
+
+def test_help_imports_nothing_heavy():
+    script = (
+        "import sys; from sgfit.cli.main import main; main(['--help']); print(sorted(sys.modules))"
+    )
+    out = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=True
+    ).stdout
+    assert "predict" in out
+    assert not any(f"'{name}'" in out for name in ("sklearn", "scipy", "numpy", "duckdb"))
