@@ -40,6 +40,33 @@ UNSEEN: list[Source] = [
 ]
 """First run after the defaults were fixed."""
 
+CLASSES: list[Source] = [
+    ("modeldata", "attrition", "Attrition", []),
+    ("modeldata", "cells", "class", ["case"]),
+    ("carData", "Chile", "vote", []),
+    ("modeldata", "hpc_data", "class", []),
+    ("modeldata", "credit_data", "Status", []),
+    ("DAAG", "spam7", "yesno", []),
+    ("modeldata", "mlc_churn", "churn", []),
+    ("modeldata", "lending_club", "Class", []),
+]
+COUNTS: list[Source] = [
+    ("AER", "NMES1988", "visits", []),
+    ("AER", "DoctorVisits", "visits", []),
+    ("COUNT", "rwm5yr", "docvis", ["id"]),
+]
+UNSEEN_CLASSES: list[Source] = [
+    ("carData", "BEPS", "vote", []),
+    ("AER", "HMDA", "deny", []),
+    ("openintro", "email", "spam", ["time"]),
+    ("modeldata", "wa_churn", "churn", []),
+    ("AER", "HealthInsurance", "insurance", []),
+]
+UNSEEN_COUNTS: list[Source] = [
+    ("COUNT", "mdvis", "numvisit", []),
+    ("Ecdat", "DoctorContacts", "mdu", []),
+]
+
 CODES = {"InstEval": ["s", "d", "dept"], "Chem97": ["lea", "school"]}
 """Categories that R stores as factors and the CSV files as integers."""
 
@@ -54,7 +81,8 @@ class Dataset:
     def of(cls, name: str, table: pd.DataFrame, target: str) -> "Dataset":
         X = table.drop(columns=target)
         text = [c for c in X if X[c].dtype.kind not in "fiub"] + CODES.get(name, [])
-        return cls(name, X.astype(dict.fromkeys(text, "category")), table[target].to_numpy())
+        y = table[target] if table[target].dtype.kind in "fiu" else table[target].factorize()[0]
+        return cls(name, X.astype(dict.fromkeys(text, "category")), np.asarray(y))
 
     def fold(self, number: int) -> tuple[pd.DataFrame, Floats, pd.DataFrame, Floats]:
         """The training and the test rows of one of five folds."""

@@ -188,13 +188,19 @@ impl Detail {
         trained: usize,
     ) -> Result<Self> {
         Points { values: positions.view(), located: true }.check(&axes)?;
-        let rows = positions.nrows();
-        require!(
-            residuals.len() == rows && weights.len() == rows && trained <= rows,
-            "the detail stage needs a residual and a weight for each of its {rows} rows"
-        );
         let (located, tables) = Default::default();
-        Ok(Self { axes, positions, trained, residuals, weights, located, tables, best: None })
+        let mut detail = Self {
+            axes,
+            positions,
+            trained,
+            residuals: vec![],
+            weights: vec![],
+            located,
+            tables,
+            best: None,
+        };
+        detail.reweigh(residuals, weights)?;
+        Ok(detail)
     }
 
     pub fn rows(&self) -> usize {
@@ -203,6 +209,17 @@ impl Detail {
 
     pub fn residuals(&self) -> &[f32] {
         &self.residuals
+    }
+
+    /// Replaces the residuals and the weights, as a loss other than squared error must.
+    pub fn reweigh(&mut self, residuals: Vec<f32>, weights: Vec<f32>) -> Result<()> {
+        let rows = self.positions.nrows();
+        require!(
+            residuals.len() == rows && weights.len() == rows && self.trained <= rows,
+            "the detail stage needs a residual and a weight for each of its {rows} rows"
+        );
+        (self.residuals, self.weights, self.best) = (residuals, weights, None);
+        Ok(())
     }
 
     fn locate(&mut self, grids: &[Index], simd: Simd) -> Result<()> {

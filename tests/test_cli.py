@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from sgfit import SparseGridRegressor, load
+from sgfit import SparseGridClassifier, SparseGridRegressor, load
 from sgfit.cli import commands, reader
 from sgfit.cli.main import main
 
@@ -81,6 +81,12 @@ FILES = {
     "separators only": lambda: save("t.csv", CLEAN.replace("\n", "\n,,,,\n", 3) + ",,,,\n"),
     "byte-order mark": lambda: save("t.csv", CLEAN.replace("\n", "\r\n"), "utf-8-sig"),
     "title": lambda: save("t.csv", "Prices in 2024\n\n" + CLEAN),
+    "padded title": lambda: save("t.csv", "Prices,,,,\n,,,,\nHouse,,,,Result\n" + CLEAN),
+    "trailing separators": lambda: save("t.csv", CLEAN.replace("\n", ",\n")),
+    "mixed line ends": lambda: save("t.csv", CLEAN.replace("\n", "\r\n", 9)),
+    "a line of blanks": lambda: save("t.csv", CLEAN.replace("\n", "\n  \n", 2)),
+    "decomposed accents": lambda: save("t.csv", CLEAN.replace("ü", "u\u0308", 5)),
+    "hard spaces": lambda: save("t.csv", CLEAN.replace("Lyon", "Lyon\xa0", 5)),
     "day first": lambda: save("t.csv", TABLE.to_csv(index=False, date_format="%d.%m.%Y")),
     "month first": lambda: save("t.csv", TABLE.to_csv(index=False, date_format="%m/%d/%y")),
 }
@@ -220,3 +226,50 @@ def test_help_imports_nothing_heavy():
     ).stdout
     assert "predict" in out
     assert not any(f"'{name}'" in out for name in ("sklearn", "scipy", "numpy", "duckdb"))
+
+
+@pytest.mark.parametrize("target", ["city", "new"])
+@pytest.mark.parametrize("name", ["t.csv", "t.parquet"])
+def test_a_text_or_boolean_target_is_classified(run, capfd, target, name):
+    (TABLE.to_csv if name == "t.csv" else TABLE.to_parquet)(name, index=False)
+    assert main(["fit", name, "-t", target, "-o", "m.sgfit"]) == 0
+    out, err = capfd.readouterr()
+    assert "fits a classifier" in err
+    assert "Held-out log loss" in out
+    features, found = TABLE.drop(columns=target), predictions(run, name, "--contributions")
+    model = SparseGridClassifier().fit(features, TABLE[target])
+    assert found["prediction"].tolist() == model.predict(features).tolist()
+    last = model.classes_[-1]
+    np.testing.assert_allclose(
+        found[f"probability of {last}"], model.predict_proba(features)[:, -1], atol=1e-6
+    )
+    values = model.decision_function(features).reshape(N, -1)[:, -1]
+    np.testing.assert_allclose(
+        found.filter(like=f"log-odds of {last}").sum(axis=1), values, atol=1e-5
+    )
+    assert "no --interval" in run("predict", "m.sgfit", name, "--interval", 0.9, fails=True)
+
+
+def test_prices_with_a_unit_are_not_taken_for_classes(run):
+    TABLE.assign(price=TABLE["price"].map("${:.0f}".format)).to_csv("t.csv", index=False)
+    assert "should hold numbers, but has '$" in run(
+        "fit", "t.csv", "-t", "price", "-o", "m", fails=True
+    )
+
+
+def test_counts_with_an_exposure(run):
+    table = X.assign(years=1 + np.arange(N) % 5)
+    table["claims"] = np.random.default_rng(0).poisson(table["years"] * (1 + table["new"]))
+    table.to_csv("t.csv", index=False)
+    run("fit", "t.csv", "-t", "claims", "--loss", "poisson", "--exposure", "years", "-o", "m.sgfit")
+    found = predictions(run, "t.csv", "--exposure", "years", "--interval", 0.9)
+    assert found["prediction"].sum() == pytest.approx(table["claims"].sum())
+    assert (found["lower"] >= 0).all()
+    assert (found["upper"] % 1 == 0).all()
+
+
+def test_labels_with_spaces_around_them_still_match(run):
+    padded = X.assign(city=" " + X["city"])
+    SparseGridRegressor().fit(padded, TABLE["price"]).save("m.sgfit")
+    padded.to_csv("t.csv", index=False)
+    np.testing.assert_allclose(predictions(run, "t.csv")["prediction"], EXPECTED, atol=1e-9)

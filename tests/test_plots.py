@@ -9,7 +9,14 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
-from sgfit import FixedGridRegressor, Grid, SparseGridRegressor, Steps, interpolate
+from sgfit import (
+    FixedGridRegressor,
+    Grid,
+    SparseGridClassifier,
+    SparseGridRegressor,
+    Steps,
+    interpolate,
+)
 
 mpl.use("Agg")
 HOSTILE = "<script>alert(1)</script> $\\x$ & {0}"
@@ -106,3 +113,16 @@ def test_a_missing_extra_names_its_command(model, monkeypatch):
     monkeypatch.delattr("sgfit.explain.plots", raising=False)
     with pytest.raises(ModuleNotFoundError, match=r'pip install "\.\[plot\]"'):
         model.plot()
+
+
+def test_a_classifier_is_drawn_class_by_class_on_its_scale(tmp_path):
+    X = np.random.default_rng(0).random((2000, 2))
+    noisy = 6 * X[:, 0] * X[:, 1] + np.random.default_rng(1).logistic(size=2000) / 3
+    model = SparseGridClassifier(detail=False).fit(
+        X, np.array(["<b>", "mid", "top"])[np.digitize(noisy, [1, 3])]
+    )
+    model.report(tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert "effect on log-odds of &lt;b&gt;" in page
+    assert "effect on log-odds of top" in page
+    assert "<b>" not in page

@@ -13,6 +13,7 @@ from sgfit import (
     FixedGridRegressor,
     Grid,
     Knots,
+    SparseGridClassifier,
     SparseGridRegressor,
     Steps,
     Taxonomy,
@@ -50,12 +51,19 @@ MODELS = {
         X, Y
     ),
     "blend": lambda: SparseGridRegressor(bounds={"x": (-1, 1)}, n_jobs=np.int8(1)).fit(X, Y),
+    "counts": lambda: SparseGridRegressor(loss="poisson", detail=False).fit(X, ROWS % 4 + ROWS % 3),
+    "classes": lambda: SparseGridClassifier(detail=False).fit(X, pd.qcut(Y, 3, list("lmh"))),
+    "two classes": lambda: SparseGridClassifier(class_weight={True: 2}).fit(X, Y > 2),
     "fixed": lambda: FixedGridRegressor(Grid.sparse(2, 2, "hat"), truncate=2).fit(T, np.exp(T)),
     "default fixed": lambda: FixedGridRegressor().fit(X, Y),
     "partial": lambda: FixedGridRegressor(Grid.sparse(2, 1), alpha=0).partial_fit(T, T["a"] ** 2),
     "interpolant": lambda: interpolate(f, {"a": (0, 1), "b": (0, 1)}, max_evaluations=100),
     "projection": lambda: MODELS["interpolant"]().components()[0].function,
 }
+
+
+def beyond_predictions(model, table):
+    return model.predict_proba(table) if model.model_.classes else model.predict_interval(table)
 
 
 def table_for(model):
@@ -73,7 +81,7 @@ def test_a_model_opens_whole(make, tmp_path):
         np.testing.assert_array_equal(copy.contributions(table), model.contributions(table))
         if model.model_.diagnostics:
             np.testing.assert_array_equal(
-                copy.predict_interval(table), model.predict_interval(table)
+                beyond_predictions(copy, table), beyond_predictions(model, table)
             )
         copy.save(tmp_path / "second")
         assert (tmp_path / "second").read_bytes() == (tmp_path / "first").read_bytes()
@@ -99,8 +107,8 @@ def test_loaded_models_go_on_working(tmp_path):
 def test_files_of_every_format_open(path):
     model, expected = load(path), json.loads(path.with_suffix(".json").read_text())
     rows = table_for(model)[:4]
-    np.testing.assert_allclose(model.predict(rows), expected["predictions"], rtol=1e-12)
-    np.testing.assert_allclose(model.predict_interval(rows), expected["intervals"], rtol=1e-12)
+    assert model.predict(rows).ravel().tolist() == pytest.approx(expected["predictions"], abs=1e-11)
+    np.testing.assert_allclose(beyond_predictions(model, rows), expected["beyond"], rtol=1e-12)
     assert [list(term) for term in model.terms_] == expected["terms"]
 
 

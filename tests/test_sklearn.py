@@ -1,13 +1,13 @@
 """scikit-learn's own checks of its conventions."""
 
 import pytest
-from sgfit import FixedGridRegressor, SparseGridRegressor
+from sgfit import FixedGridRegressor, SparseGridClassifier, SparseGridRegressor
 from sklearn.utils.estimator_checks import (
     check_dataframe_column_names_consistency,
     parametrize_with_checks,
 )
 
-ESTIMATORS = [FixedGridRegressor(), SparseGridRegressor()]
+ESTIMATORS = [FixedGridRegressor(), SparseGridRegressor(), SparseGridClassifier()]
 REASON = "weights are relative, so repeating rows gives more evidence than weighting them"
 
 

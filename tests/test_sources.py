@@ -10,7 +10,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
-from sgfit import Batches, FixedGridRegressor, Grid, OutlierWarning, SparseGridRegressor
+from sgfit import (
+    Batches,
+    FixedGridRegressor,
+    Grid,
+    OutlierWarning,
+    SparseGridClassifier,
+    SparseGridRegressor,
+)
 from sgfit.data import rows
 from sklearn.exceptions import NotFittedError
 
@@ -152,3 +159,26 @@ def test_a_killed_worker_changes_nothing(client, tmp_path, fatal):
     survived = fixed().fit(X.map_blocks(fragile, meta=T[:0]), y)
     assert (tmp_path / "reads").stat().st_size > 18
     np.testing.assert_array_equal(survived.coef_, fixed().fit(X, y).coef_)
+
+
+def test_other_losses_stream_and_distribute(client, monkeypatch):
+    monkeypatch.setattr(rows, "SAMPLE_ROWS", 8192)
+    rng, X = np.random.default_rng(3), da.from_array(T, (6000, 2))
+    labels = np.where(
+        rng.random(len(T)) < T[:, 0], "b", np.where(rng.random(len(T)) < T[:, 1], "c", "d")
+    )
+    labels[-40:] = "a"
+    expected = SparseGridClassifier().fit(T, labels)
+    for model in (
+        SparseGridClassifier().fit(stream(T, labels)),
+        SparseGridClassifier().fit(X, labels),
+    ):
+        assert model.classes_.tolist() == list("abcd")
+        np.testing.assert_allclose(model.predict_proba(X), expected.predict_proba(T), atol=1e-6)
+    np.testing.assert_array_equal(expected.predict(X).compute(), expected.predict(T))
+    counts, model = rng.poisson(W * Z), SparseGridRegressor(loss="poisson")
+    expected = model.fit(T, counts, exposure=W).predict_interval(T, exposure=W)
+    batches = Batches([(T[k], counts[k], None, None, W[k]) for k in np.split(np.arange(len(T)), 4)])
+    np.testing.assert_allclose(model.fit(batches).predict_interval(T, exposure=W), expected)
+    lazy = model.fit(X, counts, exposure=W).predict_interval(X, exposure=W)
+    np.testing.assert_allclose(dask.compute(*lazy), expected)

@@ -7,7 +7,15 @@ import duckdb
 import numpy as np
 import pandas as pd
 import pytest
-from sgfit import FixedGridRegressor, Grid, SparseGridRegressor, Steps, Taxonomy, interpolate
+from sgfit import (
+    FixedGridRegressor,
+    Grid,
+    SparseGridClassifier,
+    SparseGridRegressor,
+    Steps,
+    Taxonomy,
+    interpolate,
+)
 
 NAME, LABEL = 'it\'s "size"; --', "O'Brien'); DROP TABLE t; --"
 
@@ -104,3 +112,24 @@ def test_a_model_too_large_names_the_setting_for_a_smaller_one():
     with pytest.raises(ValueError, match=r"limit for SQL is 30,000.*detail=False"):
         SparseGridRegressor().fit(T, y).to_sql()
     assert len(SparseGridRegressor(detail=False).fit(T, y).to_sql()) < 10**6
+
+
+@pytest.mark.parametrize("database", [in_duckdb, in_sqlite])
+@pytest.mark.parametrize("labels", [[0, 1], [LABEL, "b", "c"]])
+def test_a_classifier_gives_labels_and_probabilities(database, labels):
+    table, new = table_of(800, 0), table_of(200, 1).assign(row_number=range(200))
+    score = table["count"] + 2 * table["flag"] + np.random.default_rng(2).logistic(size=800)
+    model = SparseGridClassifier(detail=False).fit(table, pd.qcut(score, len(labels), labels))
+    X = new.drop(columns="row_number")
+    assert database(model.to_sql(), new).tolist() == model.predict(X).tolist()
+    for label, expected in zip(model.classes_, model.predict_proba(X).T, strict=True):
+        np.testing.assert_allclose(
+            database(model.to_sql(probability_of=label), new), expected, 1e-9
+        )
+
+
+def test_a_log_link(check):
+    table = table_of(800, 0)
+    y = np.random.default_rng(2).poisson(1 + table["count"])
+    model = SparseGridRegressor(loss="poisson", detail=False).fit(table, y)
+    check(model, table, model.predict(table))

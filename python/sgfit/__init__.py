@@ -9,9 +9,10 @@ if TYPE_CHECKING:
     from sgfit.data.kinds import Steps as Steps
     from sgfit.data.kinds import Taxonomy as Taxonomy
     from sgfit.data.sources import Batches as Batches
-    from sgfit.estimators.adaptive import OutlierWarning as OutlierWarning
-    from sgfit.estimators.adaptive import SparseGridRegressor as SparseGridRegressor
+    from sgfit.estimators.classifier import SparseGridClassifier as SparseGridClassifier
     from sgfit.estimators.fixed import FixedGridRegressor as FixedGridRegressor
+    from sgfit.estimators.regressor import OutlierWarning as OutlierWarning
+    from sgfit.estimators.regressor import SparseGridRegressor as SparseGridRegressor
     from sgfit.grid import Grid as Grid
     from sgfit.grid import NormalEquations as NormalEquations
     from sgfit.index_set import IndexSet as IndexSet
@@ -24,7 +25,8 @@ if TYPE_CHECKING:
 # scikit-learn and SciPy take a second to import, so each name is loaded when it is first used.
 _NAMES = {
     "data.kinds": ["Knots", "Steps", "Taxonomy"],
-    "estimators.adaptive": ["OutlierWarning", "SparseGridRegressor"],
+    "estimators.regressor": ["OutlierWarning", "SparseGridRegressor"],
+    "estimators.classifier": ["SparseGridClassifier"],
     "estimators.fixed": ["FixedGridRegressor"],
     "grid": ["Grid", "NormalEquations"],
     "index_set": ["IndexSet"],

@@ -46,6 +46,12 @@ class Calibration:
             return seen
         return (max if level > 0.5 else min)(seen, self.deviation * float(ndtri(level)))
 
+    def parts(self, X: Floats, predictions: Floats, levels: tuple[float, ...]) -> list[Floats]:
+        """Some quantiles; or without levels, the mean and the deviation."""
+        scale = self.scale(X, predictions)
+        quantiles = [predictions + scale * self.quantile(level) for level in levels]
+        return quantiles or [predictions, scale * self.deviation]
+
 
 def calibrate(axes: _core.Axes, held_out: Block, residuals: Floats) -> Calibration:
     """From some located rows and their residuals, which no fit has seen."""
@@ -78,7 +84,7 @@ def calibrate(axes: _core.Axes, held_out: Block, residuals: Floats) -> Calibrati
     return Calibration(
         Expansion.from_coefficients(_core.Grid(axes, subspaces[:first]), row_part),
         Expansion.from_coefficients(own_grid, np.vstack([[0.0], own_part])),
-        _quantiles(scaled, weight),
+        quantiles_of(scaled, weight),
         float(np.sqrt(np.average(scaled**2, weights=weight))),
     )
 
@@ -106,7 +112,7 @@ def _relevant(axes: _core.Axes, X: Floats, sizes: Floats, groups: Ints | None) -
     return [index for index in mains if index[0][0] in best[excess[best] > 0]]
 
 
-def _quantiles(values: Floats, weight: Floats) -> Floats:
+def quantiles_of(values: Floats, weight: Floats) -> Floats:
     order, count = np.argsort(values), min(len(values), QUANTILES)
     levels = (weight[order].cumsum() + (1 - weight[order]) / 2) / (len(values) + 1)
     return np.asarray(np.interp(np.arange(1, count + 1) / (count + 1), levels, values[order]))

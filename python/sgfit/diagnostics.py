@@ -9,6 +9,7 @@ import numpy as np
 from sgfit import _core
 from sgfit.calibration import Calibration, calibrate
 from sgfit.data.rows import Block
+from sgfit.dispersion import Dispersion
 from sgfit.expansion import Expansion, dense_design, finest_depths
 from sgfit.marginal import Marginal
 from sgfit.types import Floats, Index, Ints, Term
@@ -47,37 +48,30 @@ class Importance(NamedTuple):
 
 @dataclass(frozen=True)
 class Diagnostics:
-    """Of one output."""
+    """Of one output, or of all a classifier's together."""
 
     importances: dict[Term, Importance] | None = None
     """On the training rows, the largest first."""
     held_out_error: float | None = None
     held_out_r2: float | None = None
-    calibration: Calibration | None = None
+    calibration: Calibration | Dispersion | None = None
     twins: tuple[tuple[int, int], ...] = ()
     bands: dict[Term, Floats] = field(default_factory=dict)
     """The standard error of a main effect, at its marginal's drawn points."""
     densities: dict[Term, Floats] = field(default_factory=dict)
     """The share of the rows around each of a term's drawn points."""
     path: tuple[Step, ...] = ()
+    measure: str = "RMSE"
+    """What the errors are. The R² is the share of the loss that the model explains."""
 
 
 def on_held_out(
-    axes: _core.Axes,
-    held_out: Block,
-    residuals: Floats,
-    variance: float,
-    calibrating: Floats | None = None,
+    axes: _core.Axes, held_out: Block, residuals: Floats, variance: float
 ) -> Diagnostics:
     """From located rows with their residuals, and the variance of the target."""
     squares = float(np.average(residuals**2, weights=held_out.weight))
     r2 = 1 - squares / variance if variance else 1.0
-    return Diagnostics(
-        None,
-        squares**0.5,
-        r2,
-        calibrate(axes, held_out, residuals if calibrating is None else calibrating),
-    )
+    return Diagnostics(None, squares**0.5, r2, calibrate(axes, held_out, residuals))
 
 
 def on_training_rows(
@@ -116,10 +110,15 @@ def on_training_rows(
 def _importances(
     expansion: Expansion, rows: Block, required: frozenset[Term]
 ) -> dict[Term, Importance]:
-    weight, terms = rows.weights / rows.total_weight, expansion.terms()
-    level = float(np.abs(terms.pop(()).mean()[0]))
-    values = Expansion.side_by_side(expansion.axes, 1, list(terms.values()))(rows.X)[:, :, 0]
-    sizes, centred = np.sqrt(weight @ values**2), values - weight @ values
+    """The outputs are pooled."""
+    weight, terms, outputs = rows.weights / rows.total_weight, expansion.terms(), expansion.outputs
+    level = float(np.abs(terms.pop(()).mean()).max())
+    parts = Expansion.side_by_side(expansion.axes, outputs, list(terms.values()))(rows.X).T
+    values, centred = (
+        np.hstack(list(own)).T for own in (parts, parts - (parts @ weight)[..., None])
+    )
+    weight = np.tile(weight / outputs, outputs)
+    sizes = np.sqrt(weight @ values**2)
     total = centred.sum(axis=1)
     variance = float(weight @ total**2) or np.inf
     shares, own = (weight * total) @ centred / variance, weight @ centred**2 / variance

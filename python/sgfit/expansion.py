@@ -45,9 +45,19 @@ class Expansion:
         tables = [(index, values[number : number + 1]) for index, values in self.tables()]
         return Expansion(_core.Expansion(self.axes, 1, tables))
 
-    def affine(self, scale: float, shift: float) -> "Expansion":
-        one = _core.Expansion(self.axes, self.outputs, [((), np.ones(self.outputs))])
-        return self.sum([(scale, self), (shift, Expansion(one))])
+    @classmethod
+    def mixed(cls, parts: list["Expansion"], mixing: Floats) -> "Expansion":
+        """With an output for each row of `mixing`, which weighs some expansions of one output."""
+        tables = [
+            (index, np.multiply.outer(multiples, values[0]))
+            for part, multiples in zip(parts, mixing.T, strict=True)
+            for index, values in part.tables()
+        ]
+        return cls(_core.Expansion(parts[0].axes, len(mixing), tables))
+
+    def affine(self, scale: float, shift: float | Floats) -> "Expansion":
+        constant = _core.Expansion(self.axes, self.outputs, [((), np.zeros(self.outputs) + shift)])
+        return self.sum([(scale, self), (1.0, Expansion(constant))])
 
     def terms(self) -> dict[Term, "Expansion"]:
         """The pure ANOVA terms, the constant first: each averages to zero along its columns."""
@@ -134,6 +144,10 @@ class Expansion:
     def evaluate(self, X: Floats, located: bool = False) -> Floats:
         """The values at some points, rows by outputs."""
         return self.core.evaluate(X, located)
+
+    def at(self, positions: Floats) -> Floats:
+        """The first output at located rows."""
+        return self.core.evaluate(positions, True)[:, 0]
 
 
 def dense_design(grid: _core.Grid, X: Floats, located: bool = False) -> Floats:

@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple, cast, overload
 import numpy as np
 from numpy.typing import NDArray
 
+from sgfit.data.parts import read_weights
 from sgfit.data.schema import Schema, column_number
 from sgfit.data.sources import is_dask
 from sgfit.data.table import Table, read_table
@@ -17,7 +18,8 @@ from sgfit.expansion import Expansion
 from sgfit.explain import sobol, sql, tables
 from sgfit.files import replacing
 from sgfit.index_set import IndexSet, check_index_set
-from sgfit.model import Link, Model
+from sgfit.link import Link
+from sgfit.model import Model
 from sgfit.parameters import real_number, whole_number
 from sgfit.saving import container
 from sgfit.saving.state import to_state
@@ -63,16 +65,21 @@ class ModelInterface:
             )
         return table
 
-    def _by_row(self, X: Any, function: Callable[[Floats], Floats]) -> Floats:
+    def _by_row(self, X: Any, function: Callable[..., Floats], exposure: Any = None) -> Floats:
         """For a Dask collection, a lazy Dask array."""
+        if exposure is not None and self._model.link.kind != "log":
+            raise ValueError("exposure needs the loss 'poisson', 'gamma' or 'tweedie'")
         if is_dask(X):
             from sgfit.data.partitions import map_rows
 
+            plain = Function(self._model)
             return cast(
-                Floats, map_rows(X, partial(Function(self._model)._by_row, function=function))
+                Floats, map_rows(X, lambda X, own: plain._by_row(X, function, own), exposure)
             )
+        table = self._read_new(X)
+        given = read_weights(exposure, table.rows, "exposure")
         with core_threads(self.n_jobs):
-            return self._model.by_block(self._read_new(X), function)
+            return self._model.by_block(table, function, *([] if given is None else [given]))
 
     def _single(self) -> Model:
         _ = self._model.only
@@ -84,31 +91,6 @@ class ModelInterface:
         if not columns:
             raise ValueError("a term needs at least one column")
         return tuple(sorted({column_number(names, len(schema.names), c, "term") for c in columns}))
-
-    @overload
-    def predict(self, X: Any, return_std: Literal[False] = False) -> Floats: ...
-    @overload
-    def predict(self, X: Any, return_std: Literal[True]) -> tuple[Floats, Floats]: ...
-    def predict(self, X: Any, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
-        """The predictions, of shape (n,), or (n, n_outputs) if the target had that shape.
-
-        With `return_std`, also the deviation of a new observation from each.
-        """
-        if not return_std:
-            return self._by_row(X, self._model.predict)
-        both = self._by_row(X, partial(self._model.spread, levels=None))
-        return both[:, 0], both[:, 1]
-
-    def predict_interval(self, X: Any, coverage: float = 0.9) -> tuple[Floats, Floats]:
-        """The lower and upper ends of intervals that hold this share of new observations.
-
-        They are calibrated on held-out residuals, and are wider where those are larger.
-        """
-        if not real_number("coverage", coverage) < 1:
-            raise ValueError(f"coverage must lie between 0 and 1, got {coverage}")
-        levels = ((1 - coverage) / 2, (1 + coverage) / 2)
-        both = self._by_row(X, partial(self._model.spread, levels=levels))
-        return both[:, 0], both[:, 1]
 
     @property
     def terms_(self) -> list[tuple[Any, ...]]:
@@ -124,8 +106,9 @@ class ModelInterface:
     def contributions(self, X: Any) -> Floats:
         """Each term's effect, of shape (n, len(terms_)).
 
-        With `intercept_` they sum to the prediction, before any truncation. Terms are pure: each
-        averages to zero along each of its columns.
+        With `intercept_` they sum to the prediction, before any truncation; or to its logarithm,
+        or to the log-odds, if the model has such a link. Terms are pure: each averages to zero
+        along each of its columns.
         """
         return self._by_row(X, self._model.contributions)
 
@@ -145,16 +128,17 @@ class ModelInterface:
         """The derivative of the prediction by each column, of shape (n, n_features).
 
         It is 0 by a category, by a missing value and outside a column's range, and is per second
-        for times. On a knot it is the derivative from the right, except on the last.
+        for times. On a knot it is the derivative from the right, except on the last. A classifier's
+        is that of its log-odds.
         """
         return self._by_row(X, self._model.gradient)
 
     def term_table(self, term: Any, points: int | None = None) -> dict[Any, NDArray[Any]]:
         """One term as columns of a table, which ``pandas.DataFrame`` takes as it is.
 
-        There is a row for each combination of its columns' knots or categories, missing included,
-        and the last column is "effect". Between knots the effect is linear, or constant for
-        `Steps`. `points` keeps at most so many knots of each column.
+        There is a row for each combination of its columns' knots or categories, missing included.
+        The last column is the effect, or with several classes one for each. Between knots it is
+        linear, or constant for `Steps`. `points` keeps at most so many knots of each column.
         """
         points = None if points is None else whole_number("points", points, 2, 1 << 30)
         return tables.term_table(self._single(), self._term(term), points)
@@ -182,7 +166,7 @@ class ModelInterface:
         model, top = self._single(), whole_number("top", top, 0, 100)
         terms = list(model.importances)[:top] if term is None else [self._term(term)]
         first = plots.overview(model) if term is None else []
-        return plots.draw(first + [plots.of_term(model, own) for own in terms])
+        return plots.draw(first + [panel for own in terms for panel in plots.of_term(model, own)])
 
     def report(self, path: str | os.PathLike[str], title: str = "Model report") -> None:
         """Writes the summary and all plots to one HTML file that needs no server or network."""
@@ -234,18 +218,52 @@ class ModelInterface:
                 for depths, share in own.combination_coefficients().items()
             ]
 
-    def _renamed(self, names: Sequence[str]) -> "Function":
-        features = zip(self._model.schema.features, names, strict=True)
-        schema = Schema(tuple(replace(feature, name=name) for feature, name in features), True)
-        function = Function(replace(self._model, schema=schema))
-        function.n_jobs = self.n_jobs
-        return function
-
     def _with(self, expansion: Expansion) -> "Function":
-        return Function(replace(self._model, expansion=expansion, link=Link(), diagnostics=()))
+        return Function(
+            replace(self._model, expansion=expansion, link=Link(), diagnostics=(), classes=())
+        )
 
 
-class Function(ModelInterface):
+class Predictor(ModelInterface):
+    """A model whose predictions are numbers."""
+
+    @overload
+    def predict(
+        self, X: Any, return_std: Literal[False] = False, *, exposure: Any = None
+    ) -> Floats: ...
+    @overload
+    def predict(
+        self, X: Any, return_std: Literal[True], *, exposure: Any = None
+    ) -> tuple[Floats, Floats]: ...
+    def predict(
+        self, X: Any, return_std: bool = False, *, exposure: Any = None
+    ) -> Floats | tuple[Floats, Floats]:
+        """The predictions, of shape (n,), or (n, n_outputs) if the target had that shape.
+
+        With `return_std`, also the deviation of a new observation from each. A model with a log
+        link predicts the total over `exposure`, which is 1 by default.
+        """
+        if not return_std:
+            return self._by_row(X, self._model.predict, exposure)
+        both = self._by_row(X, partial(self._model.spread, ()), exposure)
+        return both[:, 0], both[:, 1]
+
+    def predict_interval(
+        self, X: Any, coverage: float = 0.9, *, exposure: Any = None
+    ) -> tuple[Floats, Floats]:
+        """The lower and upper ends of intervals that hold this share of new observations.
+
+        They are calibrated on held-out rows, and are wider where those scatter more. For counts
+        the ends are whole numbers and belong to the interval, so it holds at least this share.
+        """
+        if not real_number("coverage", coverage) < 1:
+            raise ValueError(f"coverage must lie between 0 and 1, got {coverage}")
+        levels = ((1 - coverage) / 2, (1 + coverage) / 2)
+        both = self._by_row(X, partial(self._model.spread, levels), exposure)
+        return both[:, 0], both[:, 1]
+
+
+class Function(Predictor):
     """A sparse-grid function on its own."""
 
     def __init__(self, model: Model) -> None:

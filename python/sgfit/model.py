@@ -1,7 +1,7 @@
 """The one type that every fit produces, and all that prediction and explanation need."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,86 +13,83 @@ from sgfit.data.schema import Schema
 from sgfit.data.survey import Ranges, infinite_values
 from sgfit.data.table import Table
 from sgfit.diagnostics import ROUNDING, Diagnostics, Importance
+from sgfit.dispersion import Dispersion
 from sgfit.expansion import Expansion, finest_depths
+from sgfit.link import Link
 from sgfit.marginal import Marginal
 from sgfit.types import Bounds, Floats, Term
-
-
-@dataclass(frozen=True)
-class Link:
-    """From an expansion's values to predictions."""
-
-    truncate: float | None = None
-    """The r of Bohn's operator τ_r, which holds predictions to [−r, r]."""
-
-    def inverse(self, values: Floats) -> Floats:
-        if self.truncate is None:
-            return values
-        return np.clip(values, -self.truncate, self.truncate, out=values)
-
-    def slope(self, values: Floats) -> Floats:
-        """The derivative of `inverse`."""
-        return (np.abs(values) <= (self.truncate or np.inf)).astype(np.float64)
 
 
 @dataclass(frozen=True)
 class Model:
     schema: Schema
     expansion: Expansion
-    link: Link = Link()
+    link: Link = field(default_factory=Link)
     diagnostics: tuple[Diagnostics, ...] = ()
-    """One for each output, or none."""
+    """One for each output, one for a classifier, or none."""
     bounds: tuple[Bounds | None, ...] = ()
     """Those that the user gave."""
     flat: bool = True
     """Whether results lack the axis of the outputs, as the training target did."""
+    classes: tuple[Any, ...] = ()
+    """A classifier's labels. With two, the one output is the log-odds of the second."""
 
-    def blocks(self, table: Table) -> Iterator[Floats]:
-        """The rows of a table whose columns are the schema's, checked and as numbers."""
-        columns = self.schema.encode(table)
+    def by_block(self, table: Table, function: Callable[..., Floats], *more: Floats) -> Floats:
+        """A function's results, whose last axis is the outputs', for all rows of a table whose
+        columns are the schema's. It is given some rows as numbers, and the same rows of `more`."""
+        columns, parts = self.schema.encode(table), []
         for rows in slices(table.rows, block_rows(columns)):
             X = as_matrix(columns, rows)
             for column in Ranges.of(X).infinite():
                 raise infinite_values(self.schema.names[column], np.isinf(columns[column]).sum())
-            yield X
-
-    def by_block(self, table: Table, function: Callable[[Floats], Floats]) -> Floats:
-        """A function's results, whose last axis is the outputs', for all rows."""
-        parts = list(map(function, self.blocks(table)))
+            parts.append(function(X, *(vector[rows] for vector in more)))
         values = parts[0] if len(parts) == 1 else np.concatenate(parts)
         return values[..., 0] if self.flat else values
 
-    def predict(self, X: Floats) -> Floats:
+    def predict(self, X: Floats, exposure: Floats | None = None) -> Floats:
         """Rows by outputs."""
-        return self.link.inverse(self.expansion.evaluate(X))
+        means = self.link.inverse(self.expansion.evaluate(X))
+        return means if exposure is None else means * exposure[:, None]
+
+    def probabilities(self, X: Floats) -> Floats:
+        """Rows by classes, with the last axis that `by_block` takes off a model of one output."""
+        values = self.expansion.evaluate(X)
+        return self.link.inverse(np.stack([-values, values], 1) if self.flat else values)
 
     def gradient(self, X: Floats) -> Floats:
         """Rows by columns by outputs."""
         return self.expansion.gradient(X) * self.link.slope(self.expansion.evaluate(X))[:, None]
 
-    def spread(self, X: Floats, levels: tuple[float, ...] | None) -> Floats:
-        """Rows by parts by outputs: the prediction and its deviation, or else some quantiles."""
+    def spread(
+        self, levels: tuple[float, ...], X: Floats, exposure: Floats | None = None
+    ) -> Floats:
+        """Rows by parts by outputs: some quantiles, or else the prediction and its deviation."""
         calibrations = [each.calibration for each in self.diagnostics if each.calibration]
         if not calibrations:
             raise ValueError("this model has no held-out residuals, so it gives no intervals")
-        predictions, parts = self.predict(X), []
-        for own, calibration in zip(predictions.T, calibrations, strict=True):
-            scale = calibration.scale(X, own)
-            quantiles = [own + scale * calibration.quantile(level) for level in levels or ()]
-            parts.append(quantiles or [own, scale * calibration.deviation])
-        return np.transpose(parts)
+        exposure = np.ones(len(X)) if exposure is None else exposure
+        return np.transpose(
+            [
+                each.parts(own, exposure, levels)
+                if isinstance(each, Dispersion)
+                else each.parts(X, own, levels)
+                for own, each in zip(self.predict(X).T, calibrations, strict=True)
+            ]
+        )
 
     def output(self, number: int) -> "Model":
-        expansion, diagnostics = (
-            self.expansion.output(number),
-            self.diagnostics[number : number + 1],
+        """Of a classifier, the log-odds alone."""
+        own = replace(self, expansion=self.expansion.output(number), flat=True)
+        if not self.classes:
+            return replace(own, diagnostics=self.diagnostics[number : number + 1])
+        return replace(
+            own, link=Link(), classes=(), diagnostics=(Diagnostics(densities=self.only.densities),)
         )
-        return replace(self, expansion=expansion, diagnostics=diagnostics, flat=True)
 
     @property
     def only(self) -> Diagnostics:
-        """The diagnostics of a model that must have one output."""
-        if self.expansion.outputs > 1:
+        """The diagnostics of a model that must be a classifier or have one output."""
+        if self.expansion.outputs > 1 and not self.classes:
             raise ValueError(
                 f"this model has {self.expansion.outputs} outputs; choose one with output(k)"
             )
@@ -130,8 +127,8 @@ class Model:
         return [Marginal(part.axes[column], depths[column]) for column in term]
 
     def effect(self, term: Term, points: list[Floats]) -> Floats:
-        """One output's term on the product of some points; 0 if there is no such term."""
-        shape = [len(each) for each in points]
+        """A term on the product of some points, outputs first; 0 if there is no such term."""
+        shape = [self.expansion.outputs, *map(len, points)]
         if term not in self.importances:
             return np.zeros(shape)
         axes = _core.Axes([self.expansion.axes[column] for column in term])
@@ -140,7 +137,7 @@ class Model:
             for index, values in self.parts[term].tables()
         ]
         X = np.reshape(np.meshgrid(*points, indexing="ij"), (len(term), -1)).T
-        return _core.Expansion(axes, 1, tables).evaluate(X).reshape(shape)
+        return _core.Expansion(axes, shape[0], tables).evaluate(X).T.reshape(shape)
 
     def named(self, term: Term) -> tuple[Any, ...]:
         return tuple(self.schema.names[column] for column in term)

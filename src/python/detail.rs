@@ -13,6 +13,10 @@ use crate::detail::Detail;
 #[pyclass(name = "Detail", module = "sgfit._core")]
 pub struct PyDetail(Detail);
 
+fn narrow(vector: Vector) -> Vec<f32> {
+    vector.as_array().mapv(|x| x as f32).to_vec()
+}
+
 #[pymethods]
 impl PyDetail {
     #[new]
@@ -23,15 +27,12 @@ impl PyDetail {
         weights: Vector,
         trained: usize,
     ) -> PyResult<Self> {
-        let [residuals, weights] =
-            [residuals, weights].map(|v| v.as_array().iter().map(|&x| x as f32).collect());
-        Ok(Self(Detail::new(
-            axes.0.clone(),
-            positions.as_array().to_owned(),
-            residuals,
-            weights,
-            trained,
-        )?))
+        let (axes, positions) = (axes.0.clone(), positions.as_array().to_owned());
+        Ok(Self(Detail::new(axes, positions, narrow(residuals), narrow(weights), trained)?))
+    }
+
+    fn reweigh(&mut self, residuals: Vector, weights: Vector) -> PyResult<()> {
+        Ok(self.0.reweigh(narrow(residuals), narrow(weights))?)
     }
 
     fn scores(&mut self, py: Python<'_>, grids: Vec<Index>, damping: f32) -> PyResult<Vec<f64>> {

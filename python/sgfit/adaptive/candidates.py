@@ -25,6 +25,7 @@ class Rules:
     exclude: frozenset[Term] = frozenset()
     one_tensor: bool = False
     detail: bool = True
+    classes: int = 0
 
     def allow(self, term: Term) -> bool:
         """A term that contains an excluded one is excluded with it."""

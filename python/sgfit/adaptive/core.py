@@ -1,6 +1,7 @@
 """The exact part of the model: some subspaces with their posterior."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -8,12 +9,17 @@ from sgfit import _core
 from sgfit.adaptive.evidence import functions_of
 from sgfit.adaptive.posterior import FREE, LEAST_NOISE, Equations, Posterior
 from sgfit.adaptive.prices import Prices
-from sgfit.adaptive.selection import Admission, Shortlist, prune
-from sgfit.data.rows import Block
+from sgfit.adaptive.selection import Admission, Shortlist, prune, worths
+from sgfit.adaptive.tangent import NEWTON_STEPS, Tangent
+from sgfit.data.rows import Block, Summable
 from sgfit.expansion import Expansion, dense_design
+from sgfit.losses import Loss
 from sgfit.types import Floats, Index, Term, term_of
 
 UPDATES = 2
+STEEP, SAFE = 0.3, 30.0
+"""A member is looked at closely if a coefficient is above the first and its worth is below the
+second."""
 
 
 @dataclass(frozen=True)
@@ -22,22 +28,41 @@ class Core:
     posterior: Posterior
     inflation: Floats
     """For each subspace, the noise where it lives over the average noise."""
+    tangent: Tangent
+    """What the posterior's equations are those of."""
 
     @classmethod
-    def constant(cls, axes: _core.Axes, block: Block) -> "Core":
-        equations = Equations.of(_core.Grid(axes, [()]), [()], block)
+    def constant(cls, axes: _core.Axes, loss: Loss, block: Block) -> "Core":
+        equations = Tangent(loss).equations(_core.Grid(axes, [()]), [()], block)
         noise = max(equations.squares / equations.count, LEAST_NOISE)
-        return cls(axes, Posterior.of(equations, np.array([FREE]), noise), np.ones(1))
+        posterior = Posterior.of(equations, np.array([FREE]), noise)
+        core = cls(axes, posterior, np.ones(1), Tangent(loss))
+        return core if loss.quadratic else core.reweighted(block).updated()
 
-    @classmethod
-    def fitted(cls, axes: _core.Axes, subspaces: list[Index], block: Block) -> "Core":
-        """On given subspaces, the constant first, from variances that fall with the depth."""
-        equations = Equations.of(_core.Grid(axes, subspaces), subspaces, block)
+    def refitted(self, subspaces: list[Index], block: Block) -> "Core":
+        """On other subspaces, the constant first, from variances that fall with the depth."""
+        equations = self.tangent.equations(_core.Grid(self.axes, subspaces), subspaces, block)
         variances = [4.0 ** -sum(depth for _, depth in index) for index in subspaces[1:]]
-        posterior = Posterior.of(equations, np.array([FREE, *variances]), 1e-3)
+        noise = 1e-3 if self.loss.quadratic else self.posterior.noise
+        posterior = Posterior.of(equations, np.array([FREE, *variances]), noise)
+        core = Core(self.axes, posterior, np.ones(len(subspaces)), self.tangent).reweighted(block)
         for _ in range(UPDATES):
-            posterior = Posterior.of(equations, *posterior.estimates())
-        return cls(axes, posterior, np.ones(len(subspaces)))
+            core = core.updated().reweighted(block)
+        return core
+
+    def updated(self) -> "Core":
+        own = self.posterior
+        return replace(self, posterior=Posterior.of(own.equations, *own.estimates(self.loss)))
+
+    @property
+    def loss(self) -> Loss:
+        return self.tangent.loss
+
+    @property
+    def deviance(self) -> float:
+        """The estimate of a new row's; under squared error, the noise."""
+        own = self.posterior
+        return own.noise if self.loss.quadratic else own.residual_squares / own.spare + LEAST_NOISE
 
     @property
     def subspaces(self) -> list[Index]:
@@ -61,9 +86,14 @@ class Core:
     def expansion(self) -> Expansion:
         return Expansion.from_coefficients(self.grid(), self.posterior.mean[:, None])
 
+    def _function(self, coefficients: Floats, rows: int) -> Expansion:
+        return Expansion(self.grid().expand(coefficients[:, None], rows))
+
+    def values(self, block: Block) -> Floats:
+        return self._function(self.posterior.mean, len(block)).at(block.X)
+
     def residuals(self, block: Block) -> Floats:
-        function = self.grid().expand(self.posterior.mean[:, None], len(block))
-        return (block.y - function.evaluate(block.X, located=True))[:, 0]
+        return block.y[:, 0] - self.values(block)
 
     def left_out(self, block: Block) -> Floats:
         """The residuals of some of its own rows, each as if it alone had not been fitted."""
@@ -76,10 +106,29 @@ class Core:
         posterior = Posterior.of(equations, self.posterior.variances, self.posterior.noise)
         return replace(self, posterior=posterior)
 
-    def with_rows(self, block: Block) -> "Core":
-        if not len(block):
+    def equations(self, rows: Summable, subspaces: list[Index] | None = None) -> Equations:
+        """Of its tangent, for its own subspaces or for others."""
+        subspaces = subspaces or self.subspaces
+        task = partial(self.tangent.equations, _core.Grid(self.axes, subspaces), subspaces)
+        return rows.reduce(task, Equations.__add__)
+
+    def completed(self, block: Block) -> "Core":
+        """Fitted to a block that begins with its own rows."""
+        if len(block) == self.rows:
             return self
-        return self.on(self.posterior.equations + Equations.of(self.grid(), self.subspaces, block))
+        more = self.equations(block.take(slice(self.rows, None)))
+        return self.on(self.posterior.equations + more).reweighted(block)
+
+    def reweighted(self, rows: Summable) -> "Core":
+        """After Newton's steps on its own rows, until the tangent holds at its mean."""
+        core = self
+        for _ in range(0 if self.loss.quadratic else NEWTON_STEPS):
+            goal = core._function(core.posterior.mean, core.rows)
+            if (tangent := core.tangent.toward(goal, rows, core.posterior.noise)) is None:
+                break
+            core = replace(core, tangent=tangent)
+            core = core.on(core.equations(rows))
+        return core
 
     def grown(self, shortlist: Shortlist, admitted: list[Admission]) -> "Core":
         if not admitted:
@@ -93,17 +142,43 @@ class Core:
             shortlist.columns.take(functions, 1)[rows],
             shortlist.rhs[functions],
         )
-        posterior = self.posterior.extended(equations, np.array([one.variance for one in admitted]))
-        return Core(self.axes, posterior, np.append(self.inflation, shortlist.inflation[numbers]))
+        variances = np.array([one.variance for one in admitted])
+        if not self.loss.quadratic:
+            variances = np.minimum(variances, self.loss.widest)
+        inflation = np.append(self.inflation, shortlist.inflation[numbers])
+        return Core(
+            self.axes, self.posterior.extended(equations, variances), inflation, self.tangent
+        )
 
-    def settled(self, prices: Prices) -> "Core":
-        """With the variances updated, and without the subspaces that no longer pay."""
-        posterior = self.posterior
-        variances, noise = posterior.estimates()
-        if not 0.7 < noise / posterior.noise < 1.4:
+    def settled(self, prices: Prices, block: Block | None = None) -> "Core":
+        """With the variances updated, and without the subspaces that no longer pay. Given its own
+        rows, it is reweighted before and after."""
+        core = self.reweighted(block) if block else self
+        variances, noise = core.posterior.estimates(self.loss)
+        if not 0.7 < noise / core.posterior.noise < 1.4:
             # Worth is measured against the noise, which has changed too much for that.
-            posterior = Posterior.of(posterior.equations, variances, noise)
-            variances, noise = posterior.estimates()
-        kept = prune(posterior, self.inflation, prices)
-        posterior = Posterior.of(posterior.equations.only(kept), variances[kept], noise)
-        return Core(self.axes, posterior, self.inflation[kept])
+            core = replace(core, posterior=Posterior.of(core.posterior.equations, variances, noise))
+            variances, noise = core.posterior.estimates(self.loss)
+        kept = prune(core.posterior, core.inflation / core._underrated(block), prices)
+        posterior = Posterior.of(core.posterior.equations.only(kept), variances[kept], noise)
+        core = Core(self.axes, posterior, self.inflation[kept], core.tangent)
+        return core.reweighted(block) if block else core
+
+    def _underrated(self, block: Block | None) -> Floats:
+        """The factor by which the tangent underrates the cost of removing each member.
+
+        Rows that a steep member has made certain have no curvature left, so to the tangent the
+        very member that separates the classes seems worth nothing.
+        """
+        own, factors = self.posterior, np.ones(len(self.inflation))
+        if self.loss.quadratic or not block:
+            return factors
+        offsets = own.equations.offsets
+        steep = np.maximum.reduceat(np.abs(own.mean), offsets[:-1]) > STEEP
+        for member in np.flatnonzero((steep & (worths(own, self.inflation) < SAFE))[1:]) + 1:
+            part = slice(*offsets[member : member + 2])
+            covariance = own.root.T @ own.root[:, part]
+            without = own.mean - covariance @ np.linalg.solve(covariance[part], own.mean[part])
+            _, rise, forecast = self.tangent.departure(self._function(without, len(block)), block)
+            factors[member] = np.clip(rise / (forecast + own.noise), 1.0, 30.0)
+        return factors

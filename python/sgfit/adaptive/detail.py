@@ -30,8 +30,29 @@ PATIENCE = (4, 2e6, 30)
 clearly. A quarter of the steps so far is added."""
 
 
-def _start(core: Core, block: Block, trained: int) -> _core.Detail:
-    return _core.Detail(core.axes, block.X, core.residuals(block), block.weights, trained)
+class _Descent:
+    """The core's state of one run, with its residuals and weights kept those of the loss."""
+
+    def __init__(self, core: Core, block: Block, trained: int) -> None:
+        self._loss, self._block, self._values = core.loss, block, core.values(block)
+        self._held_out = block.take(slice(trained, None))
+        self._steps, weight = self._loss.newton(block, self._values)
+        self._unit = 1.0 if self._loss.quadratic else float(weight.mean())
+        self.state = _core.Detail(core.axes, block.X, self._steps, weight / self._unit, trained)
+
+    def held_out_loss(self) -> float:
+        values = self._values[len(self._block) - len(self._held_out) :]
+        return self._loss.total(self._held_out, values)
+
+    def step(self, grid: Index) -> float:
+        """Returns the held-out loss."""
+        squares = self.state.step(grid, DAMPING, RATE)
+        if self._loss.quadratic:
+            return squares
+        self._values += self._steps - self.state.residuals()
+        self._steps, weight = self._loss.newton(self._block, self._values)
+        self.state.reweigh(self._steps, weight / self._unit)
+        return self.held_out_loss()
 
 
 class Run:
@@ -40,31 +61,31 @@ class Run:
     def __init__(self, search: Search, plain: bool, block: Block, trained: int, seed: int) -> None:
         self.core, self.block = search.base(plain), block
         self.grids: list[Index] = []
-        self._state = _start(self.core, block, trained)
+        self._descent = _Descent(self.core, block, trained)
         self._proposals = Proposals(search.lattice, search.core.subspaces, len(block), seed)
         self.held_out_weight = float(block.weights[trained:].sum())
-        self.first_loss = float(block.weights[trained:] @ self._state.residuals()[trained:] ** 2)
+        self.first_loss = self._descent.held_out_loss()
 
     def step(self) -> float:
-        """Returns the held-out sum of squares."""
+        """Returns the held-out loss."""
         grids = self._proposals.draw(PROPOSALS)
-        scores = self._state.scores(grids, DAMPING)
+        scores = self._descent.state.scores(grids, DAMPING)
         best = grids[scores.index(max(scores))]
         self._proposals.used(best)
         self.grids.append(best)
-        return self._state.step(best, DAMPING, RATE)
+        return self._descent.step(best)
 
     def expansion(self) -> Expansion:
         """The core and the detail as they stand."""
-        detail = Expansion(self._state.expansion())
+        detail = Expansion(self._descent.state.expansion())
         return Expansion.sum([(1.0, self.core.expansion()), (1.0, detail)])
 
     def replayed(self, core: Core) -> Expansion:
         """The detail from the same grids, on a refitted core and with no row held out."""
-        state = _start(core, self.block, len(self.block))
+        descent = _Descent(core, self.block, len(self.block))
         for grid in self.grids:
-            state.step(grid, DAMPING, RATE)
-        return Expansion(state.expansion())
+            descent.step(grid)
+        return Expansion(descent.state.expansion())
 
 
 def boost(runs: list[Run], monitor: Monitor) -> tuple[float, list[Step]]:
@@ -80,7 +101,9 @@ def boost(runs: list[Run], monitor: Monitor) -> tuple[float, list[Step]]:
     steps = int(np.argmin(losses))
     for run in runs:
         del run.grids[steps:]
-    errors = np.sqrt(np.array(losses) / sum(run.held_out_weight for run in runs) + 1e-300)
-    gains = -rows * np.diff(np.log(errors))
-    path = zip(runs[0].grids, gains.tolist(), errors[1:].tolist(), strict=False)
+    core, means = runs[0].core, np.array(losses) / sum(run.held_out_weight for run in runs) + 1e-300
+    gains = -rows / 2 * np.diff(np.log(means)) * core.deviance / core.posterior.noise
+    path = zip(
+        runs[0].grids, gains.tolist(), map(core.loss.reported, means[1:].tolist()), strict=False
+    )
     return losses[steps], [Step("detail", grid, gain, rows, error) for grid, gain, error in path]

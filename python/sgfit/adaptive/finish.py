@@ -2,7 +2,8 @@
 
 One pass gives the normal equations of the core and of two more depths within its terms. The search
 then goes on in those equations alone. If that Gram matrix would cost too much, the core is solved
-as it is, by a few passes of conjugate gradients. Nothing is kept per row.
+as it is, by a few passes of conjugate gradients. Other losses than squared error repeat this until
+their tangent holds. Nothing is kept per row.
 """
 
 from collections.abc import Callable
@@ -22,8 +23,10 @@ from sgfit.adaptive.sample import Sample
 from sgfit.adaptive.screen import Screen
 from sgfit.adaptive.search import Growth
 from sgfit.adaptive.selection import Shortlist
-from sgfit.data.rows import Block, MappedRows, Rows
+from sgfit.adaptive.tangent import NEWTON_STEPS, Tangent
+from sgfit.data.rows import Block, MappedRows, Rows, Summable
 from sgfit.expansion import Expansion
+from sgfit.losses import Loss
 from sgfit.solver import Problem, solve
 from sgfit.types import Floats, Index, term_of
 
@@ -36,40 +39,44 @@ ROUNDS = 5
 def finish(
     fit: Fit, rows: Rows, sample: Sample, lattice: Lattice, monitor: Monitor, search: bool
 ) -> Fit:
-    """The model of all rows, in the sample's standardised units."""
-    mean_weight = rows.total_weight / len(rows)
-    rest = fit.blend and Expansion.sum([(1.0, fit.blend), (-1.0, fit.core.expansion())])
-
-    centre, scale = sample.centre, sample.scale
+    """The model of all rows, in the units of the sample's loss."""
+    core, loss, mean_weight = fit.core, sample.loss, rows.total_weight / len(rows)
+    rest = fit.blend and Expansion.sum([(1.0, fit.blend), (-1.0, core.expansion())])
 
     def with_rest(core: Expansion) -> Expansion:
         return Expansion.sum((1.0, part) for part in (core, rest) if part)
 
-    def working(block: Block) -> Block:
-        y = (block.y - centre) / scale
-        y -= rest.evaluate(block.X) if rest else 0.0
-        weight = None if block.weight is None else block.weight / mean_weight
-        return replace(block, y=y, weight=weight)
-
-    def equations(grid: _core.Grid, subspaces: list[Index]) -> Equations:
-        return targets.reduce(
-            partial(Equations.of, grid, subspaces, located=False), Equations.__add__
-        )
-
-    targets = MappedRows(rows, working)
-    if search and (deeper := deepen(fit, sample, lattice, monitor, equations)):
+    located = MappedRows(rows, partial(_located, core.axes, loss, mean_weight, rest))
+    if search and (deeper := deepen(fit, sample, lattice, monitor, located)):
         return replace(deeper, blend=with_rest(deeper.core.expansion()))
-    grid = fit.core.grid()
-    solution = solve(Problem(targets, grid, np.zeros(1)), fit.core.posterior.penalty, 1e-6)
-    return replace(fit, blend=with_rest(Expansion.from_coefficients(grid, solution.coefficients)))
+    grid = core.grid()
+    tangent: Tangent | None = core.tangent
+    for _ in range(NEWTON_STEPS):
+        if tangent is None:
+            break
+        working = MappedRows(rows, partial(_working, located.change, tangent))
+        solution = solve(Problem(working, grid, np.zeros(1)), core.posterior.penalty, 1e-6)
+        goal = Expansion.from_coefficients(grid, solution.coefficients)
+        tangent = tangent.toward(goal, located, core.posterior.noise)
+    return replace(fit, blend=with_rest(goal))
+
+
+def _located(
+    axes: _core.Axes, loss: Loss, mean_weight: float, rest: Expansion | None, block: Block
+) -> Block:
+    """As the sample's rows are, with the part of the model that stays as an offset."""
+    X = axes.locate(block.X).T
+    weight = None if block.weight is None else block.weight / mean_weight
+    offset = block.shifted(rest.at(X)) if rest else block.offset
+    return Block(X, loss.standardised(block.y), weight, offset=offset)
+
+
+def _working(located: Callable[[Block], Block], tangent: Tangent, block: Block) -> Block:
+    return replace(tangent.working(located(block)), X=block.X)
 
 
 def deepen(
-    fit: Fit,
-    sample: Sample,
-    lattice: Lattice,
-    monitor: Monitor,
-    equations: Callable[[_core.Grid, list[Index]], Equations],
+    fit: Fit, sample: Sample, lattice: Lattice, monitor: Monitor, rows: Summable
 ) -> Fit | None:
     """The core alone, searched further in one set of equations; None if those cost too much, or
     if it must stay one tensor."""
@@ -80,8 +87,16 @@ def deepen(
         grid = _core.Grid(core.axes, subspaces)
         if grid.gram_cost(1 << 20) <= ROW_COST * (1 << 20):
             inflation = Screen(lattice, core, sample.block).inflation(subspaces)
-            growth = _search(Growth(lattice, core, monitor), equations(grid, subspaces), inflation)
-            return replace(fit, core=growth.core, path=fit.path + growth.path, blend=None)
+            growth = _search(
+                Growth(lattice, core, monitor), core.equations(rows, subspaces), inflation
+            )
+            return Fit(
+                growth.core.reweighted(rows),
+                fit.path + growth.path,
+                None,
+                fit.held_out,
+                fit.calibrating,
+            )
     return None
 
 

@@ -1,92 +1,101 @@
-"""The adaptive fit from start to end."""
+"""The adaptive fit from training data to a model."""
 
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from scipy.special import logsumexp
 
 from sgfit.adaptive.candidates import Lattice, Rules
-from sgfit.adaptive.finish import deepen, finish
-from sgfit.adaptive.folds import MANY_ROWS, Fit, combine, search_folds
+from sgfit.adaptive.diagnose import diagnose, diagnose_classes
+from sgfit.adaptive.function import Found, fit_function
 from sgfit.adaptive.monitor import Monitor
-from sgfit.adaptive.outliers import Plausible, around, without_outliers
-from sgfit.adaptive.posterior import Equations
-from sgfit.adaptive.sample import Sample, locate
-from sgfit.adaptive.tensor import TensorSearch
+from sgfit.adaptive.outliers import Plausible
 from sgfit.axes import axes_from_data, sample_of
 from sgfit.data.rows import Block, MappedRows
 from sgfit.data.training import Training
-from sgfit.diagnostics import DENSITY_ROWS, Diagnostics, on_held_out, on_training_rows
 from sgfit.expansion import Expansion
-from sgfit.model import Link, Model
+from sgfit.link import Link
+from sgfit.losses import Logistic, Loss
+from sgfit.model import Model
 from sgfit.types import Floats
 
-OUTLIER_PASSES = 3
-"""One far-off row can hide a lesser one."""
 
-
-def fit_adaptive(training: Training, rules: Rules, monitor: Monitor) -> tuple[Model, Plausible]:
+def fit_means(
+    training: Training, loss: Loss, rules: Rules, monitor: Monitor
+) -> tuple[Model, Plausible]:
     """The model, and the range outside which targets were left out."""
-    monitor.stage("searching", 0.35)
-    drawn, plausible = sample_of(training), Plausible()
-    raw = drawn.tempered()
+    drawn = sample_of(training)
     lattice = Lattice(axes_from_data(training, drawn), rules)
-    for attempt in range(OUTLIER_PASSES + 1):
-        plausible_rows = plausible.keep(raw)
-        sample = locate(lattice.axes, plausible_rows)
-        folds = search_folds(lattice, sample, monitor)
-        residuals = folds[0].refitted(folds[0].search.small).residuals(sample.block)
-        narrower = without_outliers(sample.targets, residuals)
-        if narrower is None or attempt == OUTLIER_PASSES:
-            break
-        plausible &= narrower
-    if rules.one_tensor:
-        monitor.stage("searching", 0.9)
-        fit = TensorSearch(lattice, sample.block, monitor).run()
-    else:
-        fit = combine(folds, sample, monitor, rules.detail)
-    monitor.stage("solving on all rows", 0.9)
-    if raw is not drawn or (len(raw) < len(training.rows) and not monitor.expired()):
-        targets = (float(sample.targets.min()), float(sample.targets.max()))
-        plausible &= around(targets, sample.scale * float(residuals.std()), len(training.rows))
-        rows = MappedRows(training.rows, plausible.keep)
-        fit = finish(fit, rows, sample, lattice, monitor, search=raw is drawn)
-    elif len(sample.block) > MANY_ROWS and not fit.blend and not monitor.expired():
-        equations = partial(Equations.of, block=sample.block)
-        fit = deepen(fit, sample, lattice, monitor, equations) or fit
-    expansion = fit.expansion().affine(sample.scale, sample.centre)
-    diagnostics = _diagnose(fit, expansion, plausible_rows, sample, rules)
-    return Model(training.schema, expansion, Link(), (diagnostics,), training.bounds), plausible
-
-
-def _diagnose(
-    fit: Fit, expansion: Expansion, raw: Block, sample: Sample, rules: Rules
-) -> Diagnostics:
-    posterior, scale = fit.core.posterior, sample.scale
-    residuals = fit.held_out
-    if residuals is None:
-        # Nothing was held out, so each residual is raised by the average leverage.
-        spare = max(1 - posterior.freedom.sum() / fit.core.rows, 0.1)
-        residuals = fit.core.residuals(sample.block) / spare
-    held_out = replace(sample.block, y=sample.targets).take(slice(len(residuals)))
-    variance = scale**2 * bool(sample.block.y.any())
-    diagnostics = on_held_out(
-        expansion.axes,
-        held_out,
-        scale * residuals,
-        variance,
-        None if fit.calibrating is None else scale * fit.calibrating,
+    found = fit_function(
+        training.rows, drawn, len(drawn) == len(training.rows), lattice, loss, monitor
     )
-    path = tuple(step._replace(error=step.error * scale) for step in fit.path)
+    diagnostics = (diagnose(found, found.expansion, rules),)
+    model = Model(training.schema, found.expansion, loss.link, diagnostics, training.bounds)
+    return model, found.plausible
 
-    def variances(design: Floats) -> Floats:
-        return np.asarray(
-            scale**2 * posterior.noise * np.sum(posterior.whiten(design.T) ** 2, axis=0)
+
+def fit_classes(training: Training, shifts: Floats, rules: Rules, monitor: Monitor) -> Model:
+    """`shifts` are added to the classes' log-odds."""
+    drawn, classes = sample_of(training), training.classes
+    lattice = Lattice(axes_from_data(training, drawn), replace(rules, classes=len(shifts)))
+    if len(shifts) == 2:
+        found = fit_function(
+            training.rows, drawn, len(drawn) == len(training.rows), lattice, Logistic(), monitor
         )
-
-    chosen = np.random.default_rng(0).permutation(len(sample.order))[:DENSITY_ROWS]
-    rows = replace(raw.take(sample.order[chosen]), weight=sample.block.weights[chosen])
-    covariance = (fit.core.grid(), variances)
-    return on_training_rows(
-        replace(diagnostics, path=path), expansion, rows, covariance, rules.include
+        expansion, link = found.expansion.affine(1.0, shifts[1] - shifts[0]), Link("logit")
+        diagnostics = diagnose(found, expansion, rules)
+    else:
+        stages, mixing = _stages(training, drawn, lattice, monitor)
+        shares = np.array(classes.weights) / sum(classes.weights)
+        parts = [stage.expansion for stage in stages]
+        expansion = Expansion.mixed(parts, mixing - shares @ mixing).affine(1.0, shifts)
+        link, diagnostics = (
+            Link("softmax"),
+            diagnose_classes(stages, shares, expansion, drawn, rules),
+        )
+    return Model(
+        training.schema,
+        expansion,
+        link,
+        (diagnostics,),
+        training.bounds,
+        flat=len(shifts) == 2,
+        classes=classes.labels,
     )
+
+
+def _stages(
+    training: Training, drawn: Block, lattice: Lattice, monitor: Monitor
+) -> tuple[list[Found], Floats]:
+    """A softmax model, one class at a time from the commonest; and for each class, the multiples of
+    the stages' functions that sum to its own.
+
+    Among the rows of the first k classes, the last has the log-odds f_k − log Σ_{j<k} exp f_j. That
+    is a binary fit with an offset, and the stages' log losses add up to the model's. Each f_k is
+    sought as the mean of those before it and a function of its own.
+    """
+    weights = np.array(training.classes.weights)
+    order = np.argsort(-weights, kind="stable")
+    stages: list[Found] = []
+    mixing = np.zeros((len(order), len(order) - 1))
+    for k in range(1, len(order)):
+        monitor.part(k - 1, len(order) - 1)
+        earlier = order[:k]
+        mixing[order[k]] = weights[earlier] @ mixing[earlier] / weights[earlier].sum()
+        apart = (mixing[earlier] - mixing[order[k]])[:, : k - 1]
+        change = partial(_stage, order[: k + 1], [stage.expansion for stage in stages], apart)
+        rows, own = MappedRows(training.rows, change), change(drawn)
+        stages.append(
+            fit_function(rows, own, len(drawn) == len(rows), lattice, Logistic(), monitor)
+        )
+        mixing[order[k], k - 1] = 1
+    return stages, mixing
+
+
+def _stage(classes: np.ndarray, functions: list[Expansion], apart: Floats, block: Block) -> Block:
+    """The rows of some classes, with the last of these as the target."""
+    block = block.take(np.flatnonzero(np.isin(block.y[:, 0], classes)))
+    values = np.array([function.evaluate(block.X)[:, 0] for function in functions])
+    offset = -logsumexp(apart @ values, axis=0) if functions and len(block) else None
+    return replace(block, y=(block.y == classes[-1]).astype(np.float64), offset=offset)

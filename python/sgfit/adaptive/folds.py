@@ -28,7 +28,7 @@ Any other has spent itself on rough structure, so the detail starts from its sma
 MANY_ROWS = 30_000
 """With more, a core is completed by one pass that deepens its terms, and not by further rounds."""
 WITHIN_REACH = 1.2
-"""A costly search goes on only if its squared error is within this factor of its rival's."""
+"""A costly search goes on only if its loss is within this factor of its rival's."""
 
 
 @dataclass(frozen=True)
@@ -40,9 +40,9 @@ class Fit:
     blend: Expansion | None = None
     """The whole model, if it is more than the core."""
     held_out: Floats | None = None
-    """Out-of-fold residuals of the sample's first rows."""
+    """Out-of-fold values at the sample's first rows."""
     calibrating: Floats | None = None
-    """The same as the averaged model would leave them, if that differs."""
+    """The same as the averaged model would give them, if that differs."""
 
     def expansion(self) -> Expansion:
         return self.blend or self.core.expansion()
@@ -53,7 +53,7 @@ class Fold:
         self.block = sample.held_out_last(rows)
         self.trained = len(self.block) - (rows.stop - rows.start)
         self.held_out = self.block.take(slice(self.trained, None))
-        self.search = Search(lattice, self.block.take(slice(self.trained)), monitor)
+        self.search = Search(lattice, sample.loss, self.block.take(slice(self.trained)), monitor)
         self.search.run()
 
     def is_plain(self) -> bool:
@@ -62,10 +62,10 @@ class Fold:
         return search.finished and not search.paused and freedom < PLAIN * self.trained
 
     def loss(self, core: Core) -> float:
-        return float(self.held_out.weights @ core.residuals(self.held_out) ** 2)
+        return core.loss.total(self.held_out, core.values(self.held_out))
 
     def refitted(self, core: Core) -> Core:
-        return core.with_rows(self.block.take(slice(core.rows, None)))
+        return core.completed(self.block)
 
     def strict_fit(self) -> Fit:
         """The search, continued on all of the sample."""
@@ -117,28 +117,28 @@ def combine(folds: list[Fold], sample: Sample, monitor: Monitor, detail: bool) -
     if not detail or not folds[0].search.lattice.columns:
         for fold in folds:
             fold.search.resume()
-        residuals = _residuals(folds, [fold.search.core.expansion() for fold in folds])
-        return replace(folds[0].strict_fit(), held_out=residuals)
+        own = _values(folds, [fold.search.core.expansion() for fold in folds])
+        return replace(folds[0].strict_fit(), held_out=own)
     plain = all(fold.is_plain() for fold in folds)
     members = _members(folds, sample, plain, monitor)
     monitor.stage("refitting", 0.9)
     jury, models = Jury.of(sample, held_out), [member.expansions() for member in members]
-    errors = [_residuals(folds, each) for each in models]
-    shares = jury.shares(errors)
-    blended = shares @ np.array(errors)
+    values = [_values(folds, each) for each in models]
+    shares = jury.shares(values)
+    blended = shares @ np.array(values)
     # The average of several folds' large cores is worth having even with nothing else.
-    if not jury.prefers(blended, errors[0]) and (plain or len(folds) == 1):
-        return replace(folds[0].strict_fit(), held_out=errors[0])
+    if not jury.prefers(blended, values[0]) and (plain or len(folds) == 1):
+        return replace(folds[0].strict_fit(), held_out=values[0])
     known = _with_parts({term for core in members[0].cores for term in core.terms})
     blends = (Expansion.sum(zip(shares, own, strict=True)) for own in zip(*models, strict=True))
-    confined = _residuals(folds, [blend.only(known) for blend in blends])
+    confined = _values(folds, [blend.only(known) for blend in blends])
     chosen = {k: members[k].refitted(folds) for k in np.flatnonzero(shares).tolist()}
     whole = Expansion.sum(
         (shares[k] / len(folds), part) for k in chosen for part in chosen[k].parts()
     )
-    if not jury.needs(blended, confined, errors[0]):
+    if not jury.needs(blended, confined, values[0]):
         whole, blended = whole.only(known), confined
-    honest, hopeful = _nearer(folds, sample, chosen, shares, errors)
+    honest, hopeful = _nearer(folds, sample, chosen, shares, values)
     path = members[0].path + [step for k in chosen if k for step in chosen[k].path]
     return Fit(chosen[min(chosen)].cores[0], path, whole, blended + honest, blended + hopeful)
 
@@ -148,20 +148,25 @@ def _nearer(
     sample: Sample,
     chosen: dict[int, Member],
     shares: Floats,
-    errors: list[Floats],
+    values: list[Floats],
 ) -> Floats:
-    """Two corrections to a small table's out-of-fold residuals, which overstate the final error.
+    """Two corrections to a small table's out-of-fold values, which overstate the final error.
 
     A core's subspaces never saw its held-out rows, so leaving those out of the refitted core one at
     a time is as honest. That still misses the gain from averaging the folds, and doing it in every
     fold's core overstates the gain; intervals cover as they should about halfway between the two.
     """
-    own, every = np.zeros((2, len(errors[0])))
+    own, every = np.zeros((2, len(values[0])))
     rows = sample.block.take(slice(len(own)))
     owners = np.repeat(np.arange(len(folds)), [len(fold.held_out) for fold in folds])
     for k, member in chosen.items():
-        if member.runs is None and sample.is_small and rows.groups is None:
-            each = np.array([core.left_out(rows) for core in member.cores]) - errors[k]
+        if (
+            member.runs is None
+            and sample.is_small
+            and rows.groups is None
+            and sample.loss.quadratic
+        ):
+            each = rows.y.T - [core.left_out(rows) for core in member.cores] - values[k]
             own += shares[k] * each[owners, np.arange(len(own))]
             every += shares[k] * each.mean(axis=0)
     return np.array([own, 0.6 * own + 0.4 * every])
@@ -185,10 +190,11 @@ def _members(folds: list[Fold], sample: Sample, plain: bool, monitor: Monitor) -
     return [Member.of([fold.search for fold in folds]), *others]
 
 
-def _residuals(folds: list[Fold], expansions: list[Expansion]) -> Floats:
+def _values(folds: list[Fold], expansions: list[Expansion]) -> Floats:
     """Of each fold's model on the rows that it held out."""
-    pairs = zip((fold.held_out for fold in folds), expansions, strict=True)
-    return np.concatenate([(rows.y - f.evaluate(rows.X, located=True))[:, 0] for rows, f in pairs])
+    return np.concatenate(
+        [f.at(fold.held_out.X) for fold, f in zip(folds, expansions, strict=True)]
+    )
 
 
 def _with_parts(terms: set[Term]) -> set[Term]:

@@ -21,6 +21,7 @@ class Monitor:
         self._shown_after = 0.0 if verbose else PATIENCE if terminal else math.inf
         self._stage, self._done, self._end = "", 0.0, 1.0
         self._bar: Progress | None = None
+        self._part, self._parts = 0, 1
 
     def __enter__(self) -> Self:
         return self
@@ -29,7 +30,12 @@ class Monitor:
         if self._bar is not None:
             self._bar.stop()
 
+    def part(self, number: int, count: int) -> None:
+        """The stages that follow are those of one among some equal parts."""
+        self._part, self._parts = number, count
+
     def stage(self, name: str, end: float) -> None:
+        end = (self._part + end) / self._parts
         self._stage, self._done, self._end = name, self._end if self._stage else 0.0, end
         self.show("")
 

@@ -14,6 +14,7 @@ from scipy.linalg import blas, lapack
 from sgfit import _core
 from sgfit.adaptive.evidence import functions_of, starts_of
 from sgfit.data.rows import Block
+from sgfit.losses import Loss
 from sgfit.types import Floats, Index, Ints
 
 LEAST_NOISE = 1e-12
@@ -38,21 +39,22 @@ class Equations:
     """Σ w·y²."""
     count: int
     """The number of rows."""
+    scatter: float = 0.0
+    deviance: float = 0.0
+    """For another loss: the variance of its score, and its value, where the tangent touches."""
 
     @classmethod
-    def of(
-        cls, grid: _core.Grid, subspaces: list[Index], block: Block, located: bool = True
-    ) -> "Equations":
-        """For a grid of these subspaces."""
-        gram = grid.gram(block.X, block.weight, located=located)
-        rhs = grid.project(block.X, block.y, block.weight, located=located)[0]
+    def of(cls, grid: _core.Grid, subspaces: list[Index], block: Block) -> "Equations":
+        """For a grid of these subspaces, and located rows."""
+        gram = grid.gram(block.X, block.weight, located=True)
+        rhs = grid.project(block.X, block.y, block.weight, located=True)[0]
         y = block.y[:, 0]
         squares = float(y @ (y if block.weight is None else y * block.weight))
         return cls(subspaces, grid.offsets(), gram, rhs, squares, len(block))
 
     def __add__(self, other: "Equations") -> "Equations":
-        sums = (self.gram + other.gram, self.rhs + other.rhs, self.squares + other.squares)
-        return Equations(self.subspaces, self.offsets, *sums, self.count + other.count)
+        sums = ("gram", "rhs", "squares", "count", "scatter", "deviance")
+        return replace(self, **{name: vars(self)[name] + vars(other)[name] for name in sums})
 
     def only(self, members: Ints) -> "Equations":
         if len(members) == len(self.subspaces):
@@ -164,21 +166,36 @@ class Posterior:
         return max(float(self.equations.squares - explained), 0.0)
 
     @property
-    def evidence(self) -> float:
-        """The log marginal likelihood at the best noise variance, up to a constant."""
+    def spare(self) -> float:
+        """The residuals' degrees of freedom."""
+        return max(self.equations.count - float(self.freedom.sum()), 0.5)
+
+    def evidence(self, loss: Loss) -> float:
+        """The log marginal likelihood, at the best noise if that is unknown, up to a constant."""
         count = self.equations.count
         squares = max(
             self.equations.squares - float(self.mean @ self.equations.rhs), count * LEAST_NOISE
         )
+        misfit = squares / self.noise if loss.known_noise else self._worth(loss) * np.log(squares)
+        return float(np.log(self.root.diagonal() ** 2 * self.penalty).sum() - misfit) / 2
+
+    def _worth(self, loss: Loss) -> float:
+        """The deviance over the noise: under squared error, the number of rows."""
+        own = self.equations
         return (
-            float(np.log(self.root.diagonal() ** 2 * self.penalty).sum() - count * np.log(squares))
-            / 2
+            own.count if loss.quadratic else own.deviance * own.gram[0, 0] / (own.scatter + 1e-300)
         )
 
-    def estimates(self) -> tuple[Floats, float]:
-        """MacKay's update of the variances, drawn toward a log-linear trend, and of the noise."""
-        spare = max(self.equations.count - self.freedom.sum(), 0.5)
-        noise = max(self.residual_squares / spare, LEAST_NOISE)
+    def estimated_noise(self, loss: Loss) -> float:
+        """The variance of the scores over their information, which is the dispersion."""
+        own = self.equations
+        if loss.known_noise:
+            return float(own.scatter / own.gram[0, 0])
+        noise = self.residual_squares / self.spare * (own.count / (self._worth(loss) or np.inf))
+        return max(noise, LEAST_NOISE)
+
+    def estimates(self, loss: Loss) -> tuple[Floats, float]:
+        """MacKay's update of the variances, drawn toward a log-linear trend, and the noise."""
         logs = np.log(self.sums(self.mean**2) / self.freedom + 1e-30)[1:]
         freedom = self.freedom[1:]
         if len(logs) > 6:
@@ -186,4 +203,5 @@ class Posterior:
             weighted = traits.T * (freedom / (freedom + 2))
             slopes = np.linalg.solve(weighted @ traits + 1e-6 * np.eye(3), weighted @ logs)
             logs = (freedom * logs + TREND * traits @ slopes) / (freedom + TREND)
-        return np.concatenate([[FREE], np.exp(np.minimum(logs, np.log(FREE)))]), noise
+        variances = np.exp(np.minimum(logs, np.log(loss.widest)))
+        return np.concatenate([[FREE], variances]), self.estimated_noise(loss)

@@ -16,7 +16,8 @@ WIDEST = 4
 NODES_A_ROW, TABLE_NODES = 4, (1 << 14, 1 << 18)
 """A table has at most so many nodes for each row, within these limits."""
 ALL_NODES = 1 << 22
-"""Once a run's tables have so many nodes (32 MB), only small ones are added."""
+"""Once a run's tables have so many nodes (32 MB), only small ones are added. With k classes
+there are k − 1 runs whose tables have k outputs, so each has less."""
 FRESH, FROM_CORE, UNCHANGED = 0.3, 0.1, 0.15
 """The chance of a random grid; else of one near the core's; else of a helpful one as it was."""
 RECENT = 40
@@ -34,7 +35,7 @@ class Proposals:
         self._seeds = [index for index in seeds if 0 < len(index) <= self._order]
         self._helped: list[Index] = []
         self._tables: set[Index] = set()
-        self._room = ALL_NODES
+        self._room = ALL_NODES // max(lattice.rules.classes**2 // 8, 1)
 
     def used(self, grid: Index) -> None:
         self._helped.append(grid)

@@ -13,6 +13,7 @@ import numpy as np
 
 from sgfit import _core
 from sgfit.data.rows import Block
+from sgfit.losses import Loss
 from sgfit.types import Floats, Ints
 
 COPIES = 4
@@ -33,37 +34,28 @@ GOLDEN = (5**0.5 - 1) / 2
 @dataclass(frozen=True)
 class Sample:
     block: Block
-    """Positions for X, a target of mean 0 and variance 1, and weights of mean 1."""
+    """Positions for X, a target in the loss's units, and weights of mean 1."""
     units: Ints
     """For each row, the number of what may not be split: its group, or its near-duplicates."""
     order: Ints
     """Each row's place in the block that it came from."""
-    centre: float
-    scale: float
+    loss: Loss
 
     @classmethod
-    def standardised(cls, block: Block, units: Ints, order: Ints) -> "Sample":
+    def standardised(cls, block: Block, units: Ints, order: Ints, loss: Loss) -> "Sample":
         weight = None if block.weight is None else block.weight / block.weight.mean()
-        low, high = float(block.y.min()), float(block.y.max())
-        centre = low + float(np.average(block.y[:, 0] - low, weights=weight))
-        y = (block.y - centre) / ((high - low) or 1.0)
-        spread = float(np.sqrt(np.average(y[:, 0] ** 2, weights=weight))) or 1.0
-        block = replace(block, y=y / spread, weight=weight)
-        return cls(block, units, order, centre, spread * ((high - low) or 1.0))
-
-    @property
-    def targets(self) -> Floats:
-        return self.centre + self.scale * self.block.y
+        loss = loss.fitted(block.y[:, 0], weight)
+        return cls(replace(block, y=loss.standardised(block.y), weight=weight), units, order, loss)
 
     @cached_property
     def folds(self) -> list[slice]:
         """The rows that each fold holds out."""
-        count = len(self.block)
+        count, enough = len(self.block), HELD_OUT * self.loss.dilution
         if count < LEAST_ROWS:
             return []
-        size = min(count / FOLDS, max(HELD_OUT, count / 10))
+        size = min(count / FOLDS, max(enough, count / 10))
         independent = size if self.block.groups is None else size * (self.units[-1] + 1) / count
-        folds = min(FOLDS, int(np.ceil(HELD_OUT / independent)))
+        folds = min(FOLDS, int(np.ceil(enough / independent)))
         marks = (size * np.arange(folds + 1)).astype(np.intp)
         ends = np.unique(
             np.where(marks > 0, np.searchsorted(self.units, self.units[marks - 1], "right"), 0)
@@ -73,22 +65,24 @@ class Sample:
     @property
     def is_small(self) -> bool:
         """Whether it takes more than two folds to judge a model."""
-        return len(self.block) < FOLDS * HELD_OUT / 2
+        return len(self.block) < FOLDS * HELD_OUT * self.loss.dilution / 2
 
     def held_out_last(self, fold: slice) -> Block:
         return self.block.take(np.roll(np.arange(len(self.block)), -fold.stop))
 
 
-def locate(axes: _core.Axes, block: Block) -> Sample:
+def locate(axes: _core.Axes, block: Block, loss: Loss) -> Sample:
     block = replace(block, X=axes.locate(block.X).T)
     y = block.y[:, 0]
     edges = np.sort(y)[np.arange(1, TARGET_BINS) * len(y) // TARGET_BINS]
     near, exact = _mixed(np.searchsorted(edges, y)), y.view(np.uint64)
-    for column in block.X.T:
+    for column in (column for column in block.X.T if np.ptp(column)):
         near, exact = (
             _mixed(near + column.astype(np.uint64)),
             _mixed(exact) + column.view(np.uint64),
         )
+    if block.exposure is not None:
+        exact = _mixed(exact) + np.ascontiguousarray(block.exposure).view(np.uint64)
     if block.groups is not None:
         near = _mixed(block.groups)
     # Ties in the first key are rare, so the others are sorted only if there are any.
@@ -106,7 +100,7 @@ def locate(axes: _core.Axes, block: Block) -> Sample:
     final = np.argsort(places, kind="stable")
     units = np.cumsum(np.diff(places[final], prepend=places[final[0]]) > 0)
     block = replace(block.take(order[final]), weight=None if weight is None else weight[final])
-    return Sample.standardised(block, units, order[final])
+    return Sample.standardised(block, units, order[final], loss)
 
 
 def _mixed(numbers: np.ndarray) -> np.ndarray:

@@ -34,6 +34,7 @@ class Screen:
     """One core's residuals on some located rows."""
 
     def __init__(self, lattice: Lattice, core: Core, block: Block) -> None:
+        block = core.tangent.working(block)
         self.lattice, self.core, self.block = lattice, core, block
         self.weight = block.weights
         self.scores = core.residuals(block) * self.weight

@@ -22,6 +22,7 @@ from sgfit.adaptive.screen import Screen
 from sgfit.adaptive.selection import Shortlist, admit, worths
 from sgfit.data.rows import Block
 from sgfit.diagnostics import Step
+from sgfit.losses import Loss
 from sgfit.types import Index
 
 FIRST_ROWS = 8192
@@ -52,8 +53,12 @@ class Growth:
             self._tariff, len(self.lattice.columns), self.core.terms, self.lattice.rules.include
         )
 
+    def _own_rows(self) -> Block | None:
+        """The core's rows, if they are at hand."""
+        return None
+
     def settle(self) -> None:
-        self.core = self.core.settled(self._prices())
+        self.core = self.core.settled(self._prices(), self._own_rows())
 
     def consider(self, shortlist: Shortlist, room: int) -> float:
         """Adds what pays and prunes. Returns the gain of the new subspaces that stay, in nats."""
@@ -62,12 +67,12 @@ class Growth:
         self._novelty.update(zip(shortlist.subspaces, novelty.tolist(), strict=True))
         self.core = before.grown(shortlist, admitted)
         self.settle()
-        stay, posterior = set(self.core.subspaces), self.core.posterior
+        stay = set(self.core.subspaces)
         gains = {shortlist.subspaces[one.number]: one.gain for one in admitted}
         changes = [("add", index, gain) for index, gain in gains.items() if index in stay]
         changes += [("prune", index, 0.0) for index in before.subspaces if index not in stay]
-        rows = self.core.rows
-        self.path = self.path + [Step(*change, rows, posterior.noise**0.5) for change in changes]
+        rows, error = self.core.rows, self.core.loss.reported(self.core.deviance)
+        self.path = self.path + [Step(*change, rows, error) for change in changes]
         self.monitor.show(f"{self.core.size:,} coefficients on {rows:,} rows")
         return sum(change[2] for change in changes)
 
@@ -75,10 +80,10 @@ class Growth:
 class Search(Growth):
     """One search, on located rows with a standardised target. It starts on the first of them."""
 
-    def __init__(self, lattice: Lattice, block: Block, monitor: Monitor) -> None:
+    def __init__(self, lattice: Lattice, loss: Loss, block: Block, monitor: Monitor) -> None:
         self._all = block
         self._rows = block.take(slice(FIRST_ROWS)) if len(block) > 1.5 * FIRST_ROWS else block
-        super().__init__(lattice, Core.constant(lattice.axes, self._rows), monitor)
+        super().__init__(lattice, Core.constant(lattice.axes, loss, self._rows), monitor)
         self.small = self.core
         """The core when it was last small."""
         self.finished = True
@@ -86,6 +91,9 @@ class Search(Growth):
         self.paused = False
         self._partners: tuple[int, ...] = ()
         self._history: list[tuple[int, float]] = []
+
+    def _own_rows(self) -> Block:
+        return self._rows
 
     def run(self) -> None:
         """Goes to the end, or pauses once the core is too large to be cheap.
@@ -109,16 +117,15 @@ class Search(Growth):
         linear = [index for index in linear if lattice.size(index) <= 2]
         if not 0 < sum(map(lattice.size, linear)) <= min(FULL / 1.5, 0.8 * len(rows) - 1):
             return
-        core = Core.fitted(lattice.axes, [(), *linear], rows)
+        core = self.core.refitted([(), *linear], rows)
         core = replace(core, inflation=Screen(lattice, core, rows).inflation(core.subspaces))
-        self.core = self.small = core.settled(prices)
+        self.core = self.small = core.settled(prices, rows)
         gains = worths(self.core.posterior, self.core.inflation)
         first = sorted(
             zip(self.core.subspaces[1:], gains[1:].tolist(), strict=True), key=lambda e: -e[1]
         )
-        self.path = [
-            Step("add", *entry, len(rows), self.core.posterior.noise**0.5) for entry in first
-        ]
+        error = core.loss.reported(self.core.deviance)
+        self.path = [Step("add", *entry, len(rows), error) for entry in first]
 
     def _settle_mains(self) -> None:
         for _ in range(MAIN_ROUNDS):
@@ -135,13 +142,13 @@ class Search(Growth):
     def base(self, plain: bool) -> Core:
         """The core or its small beginning, fitted to all the search's rows."""
         core = self.core if plain else self.small
-        return core.with_rows(self._all.take(slice(core.rows, None)))
+        return core.completed(self._all)
 
     def extend(self, block: Block) -> None:
         """Goes on with a block that begins with the rows so far, four times as many at a step."""
         while (used := len(self._rows)) < len(block):
             self._rows = block if 8 * used > len(block) else block.take(slice(4 * used))
-            self.core = self.core.with_rows(self._rows.take(slice(used, None)))
+            self.core = self.core.completed(self._rows)
             self._history = []
             if self.finished:
                 # A few more rows would show a wide screen nothing new.
@@ -182,11 +189,12 @@ class Search(Growth):
 
     def _stall(self) -> float:
         """The gain below which a round is a stall."""
-        return max(STALL * max(len(self._rows), self.core.size**1.5), 2.0)
+        rows = len(self._rows) * min(self.core.deviance / self.core.posterior.noise, 1.0)
+        return max(STALL * max(rows, self.core.size**1.5), 2.0)
 
     def _outgrown(self) -> bool:
         """Whether the core is full, or so large that doubling it is no longer worth its cost."""
-        size, error = self.core.size, self.core.posterior.noise**0.5
+        size, error = self.core.size, self.core.deviance**0.5
         self._history.append((size, error))
         earlier = [entry for entry in self._history if entry[0] <= size / 1.3]
         if size < CHEAP or not earlier:

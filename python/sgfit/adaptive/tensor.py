@@ -20,6 +20,7 @@ from sgfit.adaptive.screen import Screen
 from sgfit.adaptive.search import FULL, PARTNERS
 from sgfit.data.rows import Block
 from sgfit.diagnostics import Step
+from sgfit.losses import Loss
 from sgfit.types import Index, term_of
 
 BEYOND = 3
@@ -27,14 +28,15 @@ BEYOND = 3
 
 
 class TensorSearch:
-    def __init__(self, lattice: Lattice, block: Block, monitor: Monitor) -> None:
+    def __init__(self, lattice: Lattice, loss: Loss, block: Block, monitor: Monitor) -> None:
+        self._constant = Core.constant(lattice.axes, loss, block)
         self.lattice, self.block, self.monitor = lattice, block, monitor
         self._prices = Prices(STRICT, len(lattice.columns), [], lattice.rules.include)
         self._known: dict[Index, tuple[float, float]] = {}
 
     def run(self) -> Fit:
         required = self.lattice.first(tuple(sorted(set().union(*self.lattice.rules.include))))
-        screen = Screen(self.lattice, Core.constant(self.lattice.axes, self.block), self.block)
+        screen = Screen(self.lattice, self._constant, self.block)
         columns = screen.most_promising(PARTNERS)
         chain = [required]
         while len(chain) - 1 - chain.index(self._best(chain)) < BEYOND and self._go(
@@ -84,16 +86,19 @@ class TensorSearch:
                 yield index
 
     def _judge(self, index: Index) -> tuple[float, float]:
-        """The evidence less the prices of the columns and the subspaces, and the noise."""
+        """The evidence less the prices of the columns and the subspaces, and the error."""
         if index not in self._known:
             core = self._fit(index)
             entries = sum(max(self._prices.of_term((column,)), 0) for column, _ in index)
             price = entries + self._prices.of_size(core.posterior.sizes).sum()
-            self._known[index] = (core.posterior.evidence - price, core.posterior.noise**0.5)
+            self._known[index] = (
+                core.posterior.evidence(core.loss) - price,
+                core.loss.reported(core.deviance),
+            )
             self.monitor.show(f"{core.size:,} coefficients")
         return self._known[index]
 
     def _fit(self, index: Index) -> Core:
         every = product(*([(column, d) for d in range(depth + 1)] for column, depth in index))
         subspaces = [tuple(factor for factor in factors if factor[1]) for factors in every]
-        return Core.fitted(self.lattice.axes, subspaces, self.block)
+        return self._constant.refitted(subspaces, self.block)

@@ -20,6 +20,15 @@ class Mark(StrEnum):
     comma = "comma"
 
 
+class Loss(StrEnum):
+    squared_error = "squared_error"
+    huber = "huber"
+    poisson = "poisson"
+    gamma = "gamma"
+    tweedie = "tweedie"
+    log_loss = "log_loss"
+
+
 class First(StrEnum):
     day = "day"
     month = "month"
@@ -30,6 +39,7 @@ Saved = Annotated[Path, Argument(help="A file that `sgfit fit` wrote.")]
 Encoding = Annotated[str, Option(help="Of a text file, such as cp1252 or utf-16.")]
 Decimal = Annotated[Mark | None, Option(help="The decimal mark, where 1,234 is ambiguous.")]
 Dates = Annotated[First | None, Option(help="What comes first, where 01/02/2024 is ambiguous.")]
+Exposure = Annotated[str | None, Option(help="A column that counts are totals over, as years.")]
 Jobs = Annotated[int | None, Option(help="Threads. By default all cores.")]
 
 
@@ -42,6 +52,13 @@ def fit(
     data: Data,
     target: Annotated[str, Option("--target", "-t", help="The column to predict.")],
     output: Annotated[Path, Option("--output", "-o", help="The model file to write.")],
+    loss: Annotated[
+        Loss | None,
+        Option(help="By default log_loss, which classifies, for a text or boolean target."),
+    ] = None,
+    power: Annotated[float, Option(help="Of the tweedie loss, from 1 to 2.")] = 1.5,
+    balanced: Annotated[bool, Option("--balanced", help="Weigh all classes equally.")] = False,
+    exposure: Exposure = None,
     ignore: Annotated[list[str] | None, repeated("A column to leave out.")] = None,
     weight: Annotated[str | None, Option(help="A column of weights.")] = None,
     groups: Annotated[str | None, Option(help="A column that names rows' groups.")] = None,
@@ -62,12 +79,15 @@ def fit(
     from sgfit.cli import commands, reader, spelling
 
     commands.check_output(output, data)
-    with reader.opened(data, encoding, spelling.Spelling(decimal, dates)) as file:
+    with reader.opened(data, encoding, spelling.Spelling(decimal, dates), target) as file:
 
         def terms(given: list[str] | None) -> list[tuple[str, ...]]:
             return [(t,) if t in file.columns else tuple(t.split(":")) for t in given or []]
 
         options = {
+            "loss": loss and loss.value,
+            "power": power,
+            "balanced": balanced,
             "categorical_features": categorical or [],
             "include": terms(include),
             "exclude": terms(exclude),
@@ -78,7 +98,7 @@ def fit(
             "lattice": lattice,
             "n_jobs": n_jobs,
         }
-        model = commands.fit(file, [target, weight, groups], ignore or [], options)
+        model = commands.fit(file, [target, weight, groups, exposure], ignore or [], options)
     model.save(output)
     print(model.summary())
 
@@ -103,6 +123,7 @@ def predict(
         bool, Option("--contributions", help="Add each term's effect.")
     ] = False,
     keep: Annotated[list[str] | None, repeated("A column to copy to the output.")] = None,
+    exposure: Exposure = None,
     n_jobs: Jobs = None,
     encoding: Encoding = "utf-8",
     decimal: Decimal = None,
@@ -115,8 +136,10 @@ def predict(
     commands.check_output(output, data, model)
     loaded = load(model)
     loaded.n_jobs = n_jobs
-    with reader.opened(data, encoding, spelling.Spelling(decimal, dates)) as file:
-        commands.predict(loaded, file, output, keep or [], interval, contributions)
+    with reader.opened(
+        data, encoding, spelling.Spelling(decimal, dates), commands.column_names(loaded)[0]
+    ) as file:
+        commands.predict(loaded, file, output, keep or [], interval, contributions, exposure)
 
 
 @app.command()

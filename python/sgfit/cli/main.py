@@ -1,5 +1,6 @@
 """The entry point, which turns every expected failure into one line."""
 
+import io
 import os
 import sys
 import warnings
@@ -13,6 +14,8 @@ def _say(kind: str, message: object) -> None:
 
 
 def main(arguments: list[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: _say("warning", message)
         try:

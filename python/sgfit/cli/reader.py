@@ -3,19 +3,23 @@
 import codecs
 import glob
 import gzip
-import shutil
+import re
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import duckdb
 
-from sgfit.cli.spelling import Spelling, quoted, typed_columns
+from sgfit.cli.spelling import Spelling, quoted, target_kind, typed_columns
 
 BATCH_VALUES = 1 << 22
+EDITED = 1 << 25
+"""Bytes of the largest file that someone may have edited by hand."""
+TITLE_LINES = 100
 SETTINGS: Any = {"autoinstall_known_extensions": False, "TimeZone": "UTC"}
 
 
@@ -33,6 +37,12 @@ class File:
     def require(self, names: Sequence[str]) -> None:
         if lacking := [name for name in names if name not in self.columns]:
             raise ValueError(f"{self.path} has no column {lacking}; it has {self.columns[:50]}")
+
+    def target_kind(self, name: str) -> str:
+        if self.is_text:
+            return target_kind(self.relation, name)
+        own = str(self.relation.types[self.columns.index(name)])
+        return "label" if own.startswith(("VARCHAR", "BOOLEAN", "ENUM")) else "number"
 
     def select(
         self, kinds: Mapping[str, str | None], more: Sequence[str] = ()
@@ -61,7 +71,8 @@ def batches(relation: duckdb.DuckDBPyRelation) -> Iterator[Any]:
 
 
 @contextmanager
-def opened(path: Path, encoding: str, spelling: Spelling) -> Iterator[File]:
+def opened(path: Path, encoding: str, spelling: Spelling, named: str) -> Iterator[File]:
+    """`named` is a column that the header should have."""
     if not path.exists():
         raise ValueError(f"{path} does not exist")
     if not path.is_dir() and not path.stat().st_size:
@@ -86,30 +97,51 @@ def opened(path: Path, encoding: str, spelling: Spelling) -> Iterator[File]:
                 )
             else:
                 yield File(
-                    path, _text(connection, _in_utf8(path, encoding, Path(scratch))), True, spelling
+                    path,
+                    _text(connection, _plain(path, encoding, Path(scratch)), named),
+                    True,
+                    spelling,
                 )
         except (duckdb.Error, OSError, UnicodeError) as error:
             raise ValueError(_explained(path, error)) from error
 
 
-def _in_utf8(path: Path, encoding: str, scratch: Path) -> Path:
-    if codecs.lookup(encoding).name in ("utf-8", "utf-8-sig"):
+def _lines(path: Path, encoding: str) -> TextIO:
+    return (
+        gzip.open(path, "rt", encoding=encoding)
+        if path.suffix == ".gz"
+        else path.open(encoding=encoding)
+    )
+
+
+def _plain(path: Path, encoding: str, scratch: Path) -> Path:
+    """In UTF-8, with one kind of line end and no line of blanks, which DuckDB insists on."""
+    if codecs.lookup(encoding).name in ("utf-8", "utf-8-sig") and path.stat().st_size > EDITED:
         return path
-    copy, opener = scratch / "copy.csv", gzip.open if path.suffix == ".gz" else open
     with (
-        opener(path, "rt", encoding=encoding, newline="") as source,
-        copy.open("w", encoding="utf-8", newline="") as target,
+        _lines(path, encoding) as source,
+        (scratch / "copy.csv").open("w", encoding="utf-8", newline="") as copy,
     ):
-        shutil.copyfileobj(source, target)
-    return copy
+        copy.writelines(line if line.strip(" \n") else "\n" for line in source)
+    return scratch / "copy.csv"
 
 
-def _text(connection: duckdb.DuckDBPyConnection, path: Path) -> duckdb.DuckDBPyRelation:
-    """All as text, and without the rows that hold only separators."""
+def _text(connection: duckdb.DuckDBPyConnection, path: Path, named: str) -> duckdb.DuckDBPyRelation:
+    """All as text, from the header on, without the rows and columns that hold only separators."""
+    cell = re.compile(rf'(^|[,;|\t])[" ]*{re.escape(named)}[" ]*([,;|\t]|$)')
+    with _lines(path, "utf-8-sig") as lines:
+        header = next(
+            (k for k, line in enumerate(islice(lines, TITLE_LINES)) if cell.search(line)), 0
+        )
     # Left to guess, DuckDB takes a row that starts with #N/A for a comment.
     options: Any = {"header": True, "comment": "", "quotechar": '"', "hive_partitioning": False}
+    options |= {"skiprows": header} if header else {}
     relation = connection.read_csv(glob.escape(str(path.resolve())), all_varchar=True, **options)
-    return relation.filter(" OR ".join(f"trim({quoted(name)}) <> ''" for name in relation.columns))
+    filled = {name: f"trim({quoted(name)}) <> ''" for name in relation.columns}
+    unnamed = [name for name in filled if re.fullmatch(r"column\d+", name)]
+    empty = {name for name in unnamed if not relation.filter(filled[name]).limit(1).fetchall()}
+    kept = ", ".join(quoted(name) for name in filled if name not in empty)
+    return relation.filter(" OR ".join(filled.values())).project(kept)
 
 
 def _explained(path: Path, error: Exception) -> str:

@@ -4,14 +4,17 @@ One query counts the values of each column that fit each spelling. A column take
 if all its values fit, and if no other that fits would read them differently.
 """
 
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import duckdb
 
-MISSING = "('na', 'n/a', '#n/a', 'nan', 'null')"
+MISSING = "('', 'na', 'n/a', '#n/a', 'nan', 'null')"
 MOSTLY = 0.9
 """A column with this share of numbers or dates is a damaged one of that kind, not one of labels."""
+NUMBER_LIKE = r"[-+−$€£( ]*[.,]?\d[\d.,'' \x{a0}\x{202f}]*([eE][-+]?\d+)?[%$€£) ]*"
 DATE_ORDERS = {"day": "%d{0}%m{0}%{1}", "month": "%m{0}%d{0}%{1}"}
 TIMES_OF_DAY = ["", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"]
 NAMED_MONTHS = ["%d %b %Y", "%d-%b-%Y", "%d-%b-%y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y"]
@@ -29,6 +32,13 @@ class Spelling:
 
 def quoted(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
+
+
+def tidy(label: Any) -> Any:
+    """A model's label as a file's would be read: composed, trimmed, and with plain spaces."""
+    if not isinstance(label, str):
+        return label
+    return unicodedata.normalize("NFC", label.replace("\xa0", " ")).strip(" ") or None
 
 
 def _number(text: str, mark: str, other: str) -> str:
@@ -62,8 +72,12 @@ class _Column:
     """The two readings of one column as numbers, and the two as dates."""
 
     def __init__(self, name: str) -> None:
-        self.name, self.label = name, f"nullif(trim({quoted(name)}), '')"
-        self.text = f"(CASE WHEN lower({self.label}) NOT IN {MISSING} THEN {self.label} END)"
+        self.name, self.label = (
+            name,
+            f"nullif(trim(nfc_normalize(replace({quoted(name)}, chr(160), ' '))), '')",
+        )
+        plain = f"trim({quoted(name)})"
+        self.text = f"(CASE WHEN lower({plain}) NOT IN {MISSING} THEN {plain} END)"
         text = f"replace({self.text}, '−', '-')"
         self.readings = {
             "number": {"point": _number(text, ".", ","), "comma": _number(text, ",", ".")},
@@ -87,12 +101,30 @@ def _first(relation: duckdb.DuckDBPyRelation, column: _Column, condition: str) -
     return repr(relation.filter(condition).project(column.text).limit(1).fetchall()[0][0])
 
 
+def target_kind(relation: duckdb.DuckDBPyRelation, name: str) -> str:
+    """A "number" if it is mostly so, even with units or separators; else a "boolean" or "label"."""
+    text = _Column(name).text
+    tests = [
+        f"{text} IS NOT NULL",
+        f"lower({text}) IN ('true', 'false')",
+        f"TRY_CAST({text} AS DOUBLE) IS NOT NULL OR regexp_full_match({text}, '{NUMBER_LIKE}')",
+    ]
+    counts = ", ".join(f"count(*) FILTER ({test})" for test in tests)
+    values, booleans, numbers = relation.aggregate(counts).fetchall()[0]
+    return "number" if numbers >= MOSTLY * values else "boolean" if booleans == values else "label"
+
+
 def typed_columns(
     relation: duckdb.DuckDBPyRelation, kinds: Mapping[str, str | None], spelling: Spelling
 ) -> dict[str, str]:
     """An SQL expression for each column, of the kind given or else of the one that it seems."""
     columns = [_Column(name) for name in kinds]
     typed = {column.name: column.label for column in columns}
+    for column in columns:
+        if kinds[column.name] == "label":
+            typed[column.name] = f"CASE WHEN {column.text} IS NOT NULL THEN {column.label} END"
+        elif kinds[column.name] == "boolean":
+            typed[column.name] = f"{column.text}::BOOLEAN"
     options = [("number", spelling.decimal, "--decimal"), ("time", spelling.dates, "--dates")]
     for kind, said, option in options:
         undecided = [

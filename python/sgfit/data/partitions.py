@@ -1,6 +1,7 @@
 """Dask arrays and data frames. Workers sum over their own rows, and Dask adds the sums."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -38,22 +39,25 @@ def _aligned(name: str, values: Any, X: Any, count: int) -> list[Any]:
     return pieces
 
 
-def _run(task: Callable[[Part, int], T], number: int, *given: Any) -> T:
-    return task(Part.read(*given), number)
+def _run(read: Callable[..., Part], task: Callable[[Part, int], T], number: int, *given: Any) -> T:
+    return task(read(*given), number)
 
 
 class Partitions:
-    def __init__(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> None:
-        pieces = _pieces(X)
-        others = zip(("y", "sample_weight", "groups"), (y, sample_weight, groups), strict=True)
+    def __init__(self, read: Callable[..., Part], X: Any, others: tuple[Any, ...]) -> None:
+        pieces, named = (
+            _pieces(X),
+            zip(("y", "sample_weight", "groups", "exposure"), others, strict=False),
+        )
+        self._read = read
         self._parts = list(
-            zip(pieces, *(_aligned(*other, X, len(pieces)) for other in others), strict=True)
+            zip(pieces, *(_aligned(*other, X, len(pieces)) for other in named), strict=True)
         )
 
     def fold(self, task: Callable[[Part, int], T], combine: Callable[[T, T], T]) -> T:
         """Along a fixed tree, so that the result does not depend on which worker did what."""
-        shared, run, join = delayed([task], traverse=False)[0], delayed(_run), delayed(combine)
-        results = [run(shared, number, *part) for number, part in enumerate(self._parts)]
+        run, join = delayed([partial(_run, self._read, task)], traverse=False)[0], delayed(combine)
+        results = [run(number, *part) for number, part in enumerate(self._parts)]
         while len(results) > 1:
             pairs = (results[k : k + 2] for k in range(0, len(results), 2))
             results = [join(*pair) if len(pair) == 2 else pair[0] for pair in pairs]
@@ -61,14 +65,17 @@ class Partitions:
         return result
 
 
-def map_rows(X: Any, function: Callable[[Any], Floats]) -> Any:
+def map_rows(X: Any, function: Callable[[Any, Any], Floats], exposure: Any) -> Any:
     """A lazy array of a function's results on each partition. The columns are checked at once."""
     empty = np.empty((0, X.shape[1])) if isinstance(X, da.Array) else X._meta
-    tail, pieces = function(empty).shape[1:], _pieces(X)
+    tail, pieces = function(empty, None if exposure is None else 1.0).shape[1:], _pieces(X)
     lengths = X.chunks[0] if isinstance(X, da.Array) else [np.nan] * len(pieces)
-    shared = delayed([function], traverse=False)[0]
+    shared, exposures = (
+        delayed([function], traverse=False)[0],
+        _aligned("exposure", exposure, X, len(pieces)),
+    )
     parts = (
-        da.from_delayed(shared(piece), (length, *tail), np.float64)
-        for piece, length in zip(pieces, lengths, strict=True)
+        da.from_delayed(shared(piece, own), (length, *tail), np.float64)
+        for piece, own, length in zip(pieces, exposures, lengths, strict=True)
     )
     return da.concatenate(list(parts))

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from sgfit.data.classes import read_labels
 from sgfit.data.schema import as_labels, as_values, label_key
 from sgfit.data.table import Labels, Table, read_column, read_table
 from sgfit.types import Floats, Ints
@@ -19,19 +20,40 @@ class Part:
     weight: Floats | None
     groups: Ints | None
     """Keys that depend on a group's label alone."""
+    exposure: Floats | None
+    """If given, `y` has been divided by it and the weight multiplied."""
+    labels: list[Any] | None
+    """For a classifier, what the numbers in `y` stand for."""
 
     @classmethod
-    def read(cls, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> "Part":
+    def read(
+        cls,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        groups: Any = None,
+        exposure: Any = None,
+        *,
+        labelled: bool = False,
+    ) -> "Part":
         if y is None:
             raise ValueError("fit requires y to be passed, but the target y is None")
-        table, targets = read_table(X), read_numbers("y", y)
+        table = read_table(X)
+        targets, labels = read_labels(y) if labelled else (read_numbers("y", y), None)
         _check_length("y", len(targets), table.rows)
-        return cls(
-            table,
-            targets,
-            read_weights(sample_weight, table.rows),
-            _read_groups(groups, table.rows),
-        )
+        weight = read_weights(sample_weight, table.rows)
+        if (exposure := read_weights(exposure, table.rows, "exposure")) is not None:
+            targets, weight = _rates(targets, weight, exposure)
+        return cls(table, targets, weight, _read_groups(groups, table.rows), exposure, labels)
+
+
+def _rates(y: Floats, weight: Floats | None, exposure: Floats) -> tuple[Floats, Floats]:
+    """A total over an exposure is as likely as its rate with that weight."""
+    counted = True if weight is None else weight > 0
+    if wrong := np.count_nonzero((exposure == 0) & (y.T != 0) & counted):
+        raise ValueError(f"{wrong:,} row(s) have zero exposure, but a target that is not zero")
+    rates = (y.T / np.where(exposure > 0, exposure, 1.0)).T
+    return rates, exposure if weight is None else weight * exposure
 
 
 def read_numbers(name: str, values: Any) -> Floats:
@@ -58,18 +80,15 @@ def _check_length(name: str, length: int, rows: int) -> None:
         raise ValueError(f"X has {rows:,} rows, but {name} has {length:,}")
 
 
-def read_weights(sample_weight: Any, rows: int) -> Floats | None:
-    if sample_weight is None:
+def read_weights(given: Any, rows: int, name: str = "sample_weight") -> Floats | None:
+    if given is None:
         return None
-    single = np.isscalar(sample_weight)
-    weight = read_numbers(
-        "sample_weight", np.full(rows, sample_weight) if single else sample_weight
-    )
+    weight = read_numbers(name, np.full(rows, given) if np.isscalar(given) else given)
     if weight.ndim != 1:
-        raise ValueError(f"sample_weight must have one value a row, got the shape {weight.shape}")
-    _check_length("sample_weight", len(weight), rows)
+        raise ValueError(f"{name} must have one value a row, got the shape {weight.shape}")
+    _check_length(name, len(weight), rows)
     if wrong := np.count_nonzero(~(np.isfinite(weight) & (weight >= 0))):
-        raise ValueError(f"sample_weight has {wrong:,} negative, missing or infinite value(s)")
+        raise ValueError(f"{name} has {wrong:,} negative, missing or infinite value(s)")
     return weight
 
 

@@ -30,6 +30,10 @@ class Block:
     weight: Floats | None = None
     """Positive, if given."""
     groups: Ints | None = None
+    exposure: Floats | None = None
+    """If given, `y` is a rate, and the exposure is a factor of the weight."""
+    offset: Floats | None = None
+    """The part of the model's function that is fixed already."""
 
     def __len__(self) -> int:
         return len(self.y)
@@ -44,9 +48,16 @@ class Block:
 
     @classmethod
     def joined(cls, blocks: Sequence["Block"]) -> "Block":
-        parts = zip(*((b.X, b.y, b.weight, b.groups) for b in blocks), strict=True)
+        parts = zip(*(vars(block).values() for block in blocks), strict=True)
         joined: list[Any] = [None if each[0] is None else np.concatenate(each) for each in parts]
         return cls(*joined)
+
+    def shifted(self, values: Floats) -> Floats:
+        return values if self.offset is None else values + self.offset
+
+    def reduce(self, task: Callable[["Block"], T], combine: Callable[[T, T], T]) -> T:
+        """As rows of one block."""
+        return task(self)
 
     def tempered(self) -> "Block":
         """Itself, unless a few heavy rows leave it less than a tenth of its rows' evidence. Their
@@ -59,10 +70,16 @@ class Block:
         return self if weight is self.weight else replace(self, weight=weight)
 
     def take(self, rows: Ints | slice) -> "Block":
-        return _block(self.X.T, self.y, self.weight, self.groups, rows)
+        X, *others = vars(self).values()
+        return _block(X.T, others, rows)
 
 
-class Rows(Protocol):
+class Summable(Protocol):
+    def reduce(self, task: Callable[[Block], T], combine: Callable[[T, T], T]) -> T:
+        """The results of a task on every block, combined in the order of the rows."""
+
+
+class Rows(Summable, Protocol):
     """Anything that can be read more than once, a block at a time."""
 
     def __len__(self) -> int: ...
@@ -73,9 +90,6 @@ class Rows(Protocol):
     def sample(self, size: int) -> Block:
         """At most `size` rows, spread evenly over the source."""
 
-    def reduce(self, task: Callable[[Block], T], combine: Callable[[T, T], T]) -> T:
-        """The results of a task on every block, combined in the order of the rows."""
-
 
 Columns = Sequence[NDArray[Any]] | NDArray[Any]
 
@@ -84,9 +98,10 @@ class ArrayRows:
     """Rows in memory. Those of weight zero are never read."""
 
     def __init__(
-        self, columns: Columns, y: Floats, weight: Floats | None = None, groups: Ints | None = None
+        self, columns: Columns, y: Floats, weight: Floats | None = None, *more: Any
     ) -> None:
-        self._parts = (columns, y, weight, groups)
+        """`more` are the further fields of a `Block`."""
+        self._columns, self._others, self._weight = columns, (y, weight, *more), weight
         self._kept = None if weight is None or weight.all() else np.flatnonzero(weight)
         self._count = len(y if self._kept is None else self._kept)
         self._step = block_rows(columns, gathered=self._kept is not None)
@@ -96,11 +111,10 @@ class ArrayRows:
 
     @property
     def total_weight(self) -> float:
-        weight = self._parts[2]
-        return float(len(self) if weight is None else weight.sum())
+        return float(len(self) if self._weight is None else self._weight.sum())
 
     def take(self, rows: Ints | slice) -> Block:
-        return _block(*self._parts, rows if self._kept is None else self._kept[rows])
+        return _block(self._columns, self._others, rows if self._kept is None else self._kept[rows])
 
     def sample(self, size: int) -> Block:
         return self.take(slice(None) if size >= len(self) else spread(len(self), size))
@@ -111,10 +125,7 @@ class ArrayRows:
 
 @dataclass(frozen=True)
 class MappedRows:
-    """Another source's rows, changed block by block.
-
-    This is how a loss gives a least-squares fit its weights and working targets.
-    """
+    """Another source's rows, changed block by block."""
 
     source: Rows
     change: Callable[[Block], Block]
@@ -170,12 +181,6 @@ def as_matrix(columns: Columns, rows: Ints | slice) -> Floats:
     return np.array([column[rows] for column in columns], np.float64).T
 
 
-def _block(
-    columns: Columns, y: Floats, weight: Floats | None, groups: Ints | None, rows: Ints | slice
-) -> Block:
-    return Block(
-        as_matrix(columns, rows),
-        y[rows],
-        None if weight is None else weight[rows],
-        None if groups is None else groups[rows],
-    )
+def _block(columns: Columns, others: Sequence[Any], rows: Ints | slice) -> Block:
+    taken: list[Any] = [None if each is None else each[rows] for each in others]
+    return Block(as_matrix(columns, rows), *taken)

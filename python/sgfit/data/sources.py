@@ -10,6 +10,7 @@ from typing import Any, Protocol, TypeVar, cast
 
 import numpy as np
 
+from sgfit.data.classes import Classes
 from sgfit.data.parts import Part
 from sgfit.data.rows import ArrayRows, Block, Rows, sample_rows, spread
 from sgfit.data.schema import Schema
@@ -38,8 +39,8 @@ class Batches:
     ----------
     read : callable or iterable
         Gives the same batches every time that it is called or iterated. Each is a tuple
-        ``(X, y)``, ``(X, y, sample_weight)`` or ``(X, y, sample_weight, groups)``. Batches of
-        100,000 rows or more are the most efficient.
+        of the arguments of `fit`: ``(X, y)``, or up to ``(X, y, sample_weight, groups, exposure)``.
+        Batches of 100,000 rows or more are the most efficient.
 
     Examples
     --------
@@ -59,54 +60,57 @@ class Batches:
             )
         self._read = read
 
-    def fold(self, task: Callable[[Part, int], T], combine: Callable[[T, T], T]) -> T:
-        def results() -> Iterator[T]:
-            number = -1
-            for number, batch in enumerate(self._read() if callable(self._read) else self._read):
-                if not isinstance(batch, tuple | list) or not 2 <= len(batch) <= 4:
-                    raise ValueError(
-                        f"batch {number} is not a tuple of X, y and perhaps weights and groups"
-                    )
-                yield task(Part.read(*batch), number)
-            if number < 0:
+    def __iter__(self) -> Iterator[Any]:
+        number = -1
+        for number, batch in enumerate(self._read() if callable(self._read) else self._read):
+            if not isinstance(batch, tuple | list) or not 2 <= len(batch) <= 5:
                 raise ValueError(
-                    "the stream gave no batch; it must give the same ones on every pass"
+                    f"batch {number} is not a tuple of X, y and perhaps further arguments of fit"
                 )
+            yield batch
+        if number < 0:
+            raise ValueError("the stream gave no batch; it must give the same ones on every pass")
 
-        return reduce(combine, results())
+
+class Stream:
+    def __init__(self, batches: Batches, read: Callable[..., Part]) -> None:
+        self._batches, self._read = batches, read
+
+    def fold(self, task: Callable[[Part, int], T], combine: Callable[[T, T], T]) -> T:
+        return reduce(combine, (task(self._read(*each), k) for k, each in enumerate(self._batches)))
 
 
 def is_dask(X: Any) -> bool:
     return "dask" in sys.modules and hasattr(X, "to_delayed")
 
 
-def source_of(X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Source:
+def source_of(X: Any, *others: Any, labelled: bool = False) -> Source:
+    """From the arguments of `Part.read`."""
+    read = partial(Part.read, labelled=labelled)
     if isinstance(X, Batches):
-        if not (y is None and sample_weight is None and groups is None):
-            raise ValueError("with Batches, the targets, weights and groups come in each batch")
-        return X
+        if any(other is not None for other in others):
+            raise ValueError("with Batches, the targets, weights and the rest come in each batch")
+        return Stream(X, read)
     if is_dask(X):
         from sgfit.data.partitions import Partitions
 
-        return Partitions(X, y, sample_weight, groups)
-    return InMemory(Part.read(X, y, sample_weight, groups))
+        return Partitions(read, X, others)
+    return InMemory(read(X, *others))
 
 
-def _array_rows(schema: Schema, unit: float | None, part: Part) -> ArrayRows:
-    weight = (
-        None
-        if unit is None
-        else np.ones(len(part.y)) / unit
-        if part.weight is None
-        else part.weight / unit
-    )
-    y = part.y[:, None] if part.y.ndim == 1 else part.y
-    return ArrayRows(schema.encode(part.table), y, weight, part.groups)
+def _array_rows(schema: Schema, classes: Classes, unit: float | None, part: Part) -> ArrayRows:
+    given = np.ones(len(part.y)) if unit and part.weight is None else part.weight
+    weight = None if unit is None or given is None else given / unit
+    y = part.y if part.labels is None else classes.numbers(part.labels)[part.y.astype(np.intp)]
+    y = y[:, None] if y.ndim == 1 else y
+    return ArrayRows(schema.encode(part.table), y, weight, part.groups, part.exposure)
 
 
-def rows_of(source: Source, schema: Schema, counts: tuple[int, ...], unit: float | None) -> Rows:
+def rows_of(
+    source: Source, schema: Schema, classes: Classes, counts: tuple[int, ...], unit: float | None
+) -> Rows:
     """`counts` are the parts' rows of positive weight. Weights are divided by `unit`, if any."""
-    encode = partial(_array_rows, schema, unit)
+    encode = partial(_array_rows, schema, classes, unit)
     if isinstance(source, InMemory):
         return encode(source.part)
     return PartRows(source, encode, counts, sample_rows(len(schema.features)))

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from sgfit.data.census import Census
+from sgfit.data.classes import Classes
 from sgfit.data.kinds import AxisKind, Taxonomy
 from sgfit.data.parts import Part
 from sgfit.data.rows import Rows
@@ -32,6 +33,9 @@ class Training:
     """Of one row's target."""
     weight_unit: float
     """What the rows' weights were divided by."""
+    classes: Classes
+    exposed: bool
+    """Whether an exposure was given."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,8 @@ class _Count:
     least: float
     greatest: float
     """Of the weights."""
+    classes: Classes
+    exposed: bool
 
     @classmethod
     def of(cls, categorical: Any, axes: Any, part: Part, number: int) -> "_Count":
@@ -62,12 +68,21 @@ class _Count:
         )
         kept = table.rows if weight is None else int(np.count_nonzero(weight))
         ends = (1.0, 1.0) if weight is None else (weight.min(initial=np.inf), weight.max(initial=0))
-        return cls(columns, table.names is not None, part.y.shape[1:], table.rows, (kept,), *ends)
+        classes = Classes()
+        if part.labels is not None:
+            totals = np.bincount(part.y.ravel().astype(np.intp), weight, len(part.labels))
+            classes = Classes.of(part.labels, totals.tolist())
+        shape = (table.names is not None, part.y.shape[1:], table.rows, (kept,))
+        return cls(columns, *shape, ends[0], ends[1], classes, part.exposure is not None)
 
     def __or__(self, other: "_Count") -> "_Count":
-        shapes = [([c.name for c in own.columns], own.target_shape) for own in (self, other)]
+        shapes = [
+            ([c.name for c in own.columns], own.target_shape, own.exposed) for own in (self, other)
+        ]
         if shapes[0] != shapes[1]:
-            raise ValueError(f"the batches differ in their columns or targets: {shapes!r:.300}")
+            raise ValueError(
+                f"the batches differ in their columns, targets or exposure: {shapes!r:.300}"
+            )
         columns = tuple(map(or_, self.columns, other.columns))
         ends = min(self.least, other.least), max(self.greatest, other.greatest)
         return _Count(
@@ -77,6 +92,8 @@ class _Count:
             self.rows + other.rows,
             self.kept + other.kept,
             *ends,
+            self.classes | other.classes,
+            self.exposed,
         )
 
 
@@ -98,9 +115,8 @@ def prepare(
         if size == 0:
             raise ValueError(f"X has 0 {noun}(s) (shape={shape}) while a minimum of 1 is required.")
     if not count.greatest:
-        raise ValueError(
-            f"all {count.rows:,} values of sample_weight are zero; some must be positive"
-        )
+        name = "exposure times sample_weight" if count.exposed else "sample_weight"
+        raise ValueError(f"all {count.rows:,} values of {name} are zero; some must be positive")
     features = [census.feature() for census in count.columns]
     kinds = _read_axes(axes, [f.name for f in features] if count.named else None, len(features))
     for column, kind in kinds.items():
@@ -108,9 +124,17 @@ def prepare(
             features[column] = kind.arrange(features[column])
     schema = schema or Schema(tuple(features), count.named)
     limits, unit = _read_bounds(bounds, schema), float(count.greatest)
-    rows = rows_of(source, schema, count.kept, unit if count.least < unit else None)
+    rows = rows_of(source, schema, count.classes, count.kept, unit if count.least < unit else None)
     return Training(
-        schema, rows, survey(rows, schema.names, limits), limits, kinds, count.target_shape, unit
+        schema,
+        rows,
+        survey(rows, schema.names, limits),
+        limits,
+        kinds,
+        count.target_shape,
+        unit,
+        count.classes,
+        count.exposed,
     )
 
 

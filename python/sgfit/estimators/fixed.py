@@ -22,7 +22,9 @@ from sgfit.expansion import Expansion
 from sgfit.fixed import Running, choose_alpha, choose_grid, diagnose, fit_grid
 from sgfit.grid import Grid, NormalEquations, check_grid
 from sgfit.index_set import IndexSet
-from sgfit.model import Link, Model
+from sgfit.interface import Predictor
+from sgfit.link import Link
+from sgfit.model import Model
 from sgfit.parameters import real_number
 from sgfit.saving.values import indices
 from sgfit.solver import NotUniqueError, Problem, solve_equations
@@ -31,7 +33,7 @@ from sgfit.threads import fitting_threads
 from sgfit.types import Bounds, Floats
 
 
-class FixedGridRegressor(RegressorMixin, ModelEstimator):  # type: ignore[misc]
+class FixedGridRegressor(RegressorMixin, Predictor, ModelEstimator):  # type: ignore[misc]
     """Least squares on one sparse grid, with a Sobolev penalty if wanted.
 
     Parameters
@@ -205,7 +207,7 @@ class FixedGridRegressor(RegressorMixin, ModelEstimator):  # type: ignore[misc]
                 raise ValueError("a given grid has dyadic axes; pass either grid or axes")
         alpha = None if self.alpha is None else real_number("alpha", self.alpha, zero=True)
         return alpha, Link(
-            None if self.truncate is None else real_number("truncate", self.truncate)
+            truncate=None if self.truncate is None else real_number("truncate", self.truncate)
         )
 
     def _keep(

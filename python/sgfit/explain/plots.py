@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sgfit.explain.tables import column_title, readable, term_title, written
+from sgfit.explain.tables import column_title, effect_names, readable, term_title, written
 from sgfit.extras import needs
 from sgfit.marginal import Marginal
 from sgfit.model import Model
@@ -33,7 +33,7 @@ STYLE: Any = {
     "axes.formatter.useoffset": False,
 }
 BLUE, ORANGE, GREY = "#2b6cb0", "#dd8433", "#9aa5b1"
-BARS, SLICES = 15, 3
+BARS, SLICES, CLASSES = 15, 3, 3
 
 
 def overview(model: Model) -> list[Panel]:
@@ -41,15 +41,35 @@ def overview(model: Model) -> list[Panel]:
     return panels + ([partial(search_path, model)] if model.only.path else [])
 
 
-def of_term(model: Model, term: Term) -> Panel:
-    return partial([main_effect, pair, slices][min(len(term), 3) - 1], model, term)
+def of_term(model: Model, term: Term) -> list[Panel]:
+    """One panel for each output; of many classes, those on which the term has most effect."""
+    draw = [main_effect, pair, slices][min(len(term), 3) - 1]
+    part = model.parts.get(term, model.expansion)
+    sizes = np.array(part.core.mean_squares()) if part.outputs > CLASSES else np.zeros(part.outputs)
+    return [partial(draw, model, term, k) for k in sorted(np.argsort(-sizes)[:CLASSES].tolist())]
+
+
+def _title(model: Model, term: Term, output: int) -> str:
+    several = model.expansion.outputs > 1
+    return term_title(model, term, 55) + (
+        f"\nfor {readable(model.classes[output], 40)}" if several else ""
+    )
+
+
+def _label(model: Model, output: int, note: str = "") -> str:
+    name = readable(effect_names(model)[output], 48)
+    return name + (note.replace(" ", "\n", 1) if model.link.scale else note)
 
 
 def importances(model: Model, figure: FigureBase) -> None:
     ax, terms = figure.subplots(), list(model.importances)[:BARS]
     ax.barh(range(len(terms)), [model.importances[term].size for term in terms], color=BLUE)
     ax.set_yticks(range(len(terms)), [term_title(model, term, 36) for term in terms])
-    ax.set(xlabel="root mean square of the term", ylim=(len(terms) - 0.4, -0.6))
+    ax.set(
+        xlabel="root mean square of the term"
+        + (f", in {model.link.scale}" if model.link.scale else ""),
+        ylim=(len(terms) - 0.4, -0.6),
+    )
     figure.suptitle(f"The largest {len(terms)} of {len(model.importances):,} terms")
 
 
@@ -57,8 +77,8 @@ def search_path(model: Model, figure: FigureBase) -> None:
     ax, path = figure.subplots(), model.only.path
     errors, detail = np.array([(step.error, step.action == "detail") for step in path]).T
     for own, colour, label in [
-        (detail == 0, BLUE, "core: estimated noise"),
-        (detail == 1, ORANGE, "detail: held-out error"),
+        (detail == 0, BLUE, "core: estimate"),
+        (detail == 1, ORANGE, "detail: held out"),
     ]:
         if own.any():
             ax.plot(
@@ -68,9 +88,9 @@ def search_path(model: Model, figure: FigureBase) -> None:
                 label=label,
                 drawstyle="steps-post",
             )
-    ax.set(xlabel="step", ylabel="root mean square", ylim=(0, 1.05 * errors.max()))
+    ax.set(xlabel="step", ylabel=model.only.measure, ylim=(0, 1.05 * errors.max()))
     ax.legend(frameon=False)
-    figure.suptitle("The search")
+    figure.suptitle("The search" + (", class by class" if model.expansion.outputs > 1 else ""))
 
 
 def _along(model: Model, column: int, marginal: Marginal, axis: Any) -> Any:
@@ -99,16 +119,16 @@ def _along(model: Model, column: int, marginal: Marginal, axis: Any) -> Any:
     return np.arange(len(labels))
 
 
-def main_effect(model: Model, term: Term, figure: FigureBase) -> None:
+def main_effect(model: Model, term: Term, output: int, figure: FigureBase) -> None:
     ax, (marginal,), feature = (
         figure.subplots(),
         model.marginals(term),
         model.schema.features[term[0]],
     )
     band, density = model.only.bands.get(term), model.only.densities.get(term)
-    figure.suptitle(term_title(model, term, 55))
+    figure.suptitle(_title(model, term, output))
     if feature.kind == "category":
-        effect = model.effect(term, [marginal.drawn])
+        effect = model.effect(term, [marginal.drawn])[output]
         marginal.drawn = marginal.drawn[order := np.argsort(effect)]
         errors = None if band is None else 2 * band[order]
         ax.barh(
@@ -118,11 +138,14 @@ def main_effect(model: Model, term: Term, figure: FigureBase) -> None:
             color=BLUE,
             error_kw={"lw": 0.7},
         )
-        ax.set(xlabel="effect" + ("" if band is None else ", ± 2 standard errors"), ymargin=0.01)
+        ax.set(
+            xlabel=_label(model, output, "" if band is None else ", ± 2 standard errors"),
+            ymargin=0.01,
+        )
         return
     low, high = marginal.drawn[[0, -1]]
     x = np.union1d(marginal.knots[(low < marginal.knots) & (marginal.knots < high)], marginal.drawn)
-    effect, at = model.effect(term, [x]), _along(model, term[0], marginal, ax.xaxis)
+    effect, at = model.effect(term, [x])[output], _along(model, term[0], marginal, ax.xaxis)
     shown, steps = feature.decode(x) if feature.kind == "time" else x, not marginal.axis.degree
     ax.plot(shown, effect, color=BLUE, drawstyle="steps-post" if steps else "default")
     if band is not None:
@@ -138,12 +161,12 @@ def main_effect(model: Model, term: Term, figure: FigureBase) -> None:
         )
     if (
         marginal.kind == "nested"
-        and (gap := float(model.effect(term, [np.array([np.nan])])[0]))
+        and (gap := float(model.effect(term, [np.array([np.nan])])[output, 0]))
         and marginal.weights[len(marginal.state[0])]
     ):
         ax.axhline(gap, color=ORANGE, linestyle="--", label="missing")
         ax.legend(frameon=False)
-    ax.set_ylabel("effect" + ("" if band is None else ", ± 2 standard errors"))
+    ax.set_ylabel(_label(model, output, "" if band is None else ", ± 2 standard errors"))
     if density is not None and len(at) > 1:
         rows: Any = ax.twinx()
         rows.bar(at, density, width=0.9 * np.diff(at).min(), color=GREY, alpha=0.45)
@@ -164,9 +187,12 @@ def _heat(
     return colours
 
 
-def pair(model: Model, term: Term, figure: FigureBase) -> None:
+def pair(model: Model, term: Term, output: int, figure: FigureBase) -> None:
     """The colours' range is set where there are data."""
-    ax, values = figure.subplots(), model.effect(term, [m.drawn for m in model.marginals(term)])
+    ax, values = (
+        figure.subplots(),
+        model.effect(term, [m.drawn for m in model.marginals(term)])[output],
+    )
     seen = model.only.densities.get(term, np.ones(values.shape)) > 0
     if not any(marginal.categorical for marginal in model.marginals(term)):
         from scipy.ndimage import binary_closing
@@ -175,16 +201,18 @@ def pair(model: Model, term: Term, figure: FigureBase) -> None:
     top = float(np.quantile(np.abs(values[seen]), 0.99)) if seen.any() else 0.0
     colours = _heat(ax, model, term, values, top, np.where(seen, 1.0, 0.12))
     figure.colorbar(
-        colours, ax=ax, label="effect" + ("" if seen.all() else "; faded where there are no data")
+        colours,
+        ax=ax,
+        label=_label(model, output, "" if seen.all() else "; faded where there are no data"),
     )
-    figure.suptitle(term_title(model, term, 55))
+    figure.suptitle(_title(model, term, output))
 
 
-def slices(model: Model, term: Term, figure: FigureBase) -> None:
+def slices(model: Model, term: Term, output: int, figure: FigureBase) -> None:
     """The first two columns at a few values of the third, with any others held at a common one."""
     marginals = model.marginals(term)
     held = [marginals[2].typical(SLICES), *(marginal.typical(1) for marginal in marginals[3:])]
-    values = model.effect(term, [marginals[0].drawn, marginals[1].drawn, *held])
+    values = model.effect(term, [marginals[0].drawn, marginals[1].drawn, *held])[output]
     values = values.reshape(*values.shape[:2], -1)
 
     def at(place: int, number: float) -> str:
@@ -206,9 +234,9 @@ def slices(model: Model, term: Term, figure: FigureBase) -> None:
         if marginals[0].axis.degree and model.schema.features[term[0]].kind != "time":
             ax.locator_params(axis="x", nbins=3)
     axes[len(axes) // 2].set_xlabel(column_title(model, term[0], 30))
-    figure.colorbar(colours, ax=axes, label="effect")
+    figure.colorbar(colours, ax=axes, label=_label(model, output))
     others = ", ".join(at(3 + k, own[0]) for k, own in enumerate(held[1:]))
-    figure.suptitle(term_title(model, term, 55) + (f"\nat {others}" if others else ""))
+    figure.suptitle(_title(model, term, output) + (f"\nat {others}" if others else ""))
 
 
 def draw(panels: list[Panel]) -> Any:

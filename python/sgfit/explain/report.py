@@ -10,18 +10,20 @@ from sgfit.explain import plots
 from sgfit.explain.tables import Summary
 from sgfit.model import Model
 
-LISTED_TERMS = 100
+LISTED_TERMS, MOST_PANELS = 100, 45
 
 
 def report(model: Model, title: str) -> str:
     summary, terms = Summary(model, LISTED_TERMS), list(model.importances)[:DRAWN_TERMS]
     facts, summary.facts = " ".join(summary.facts), []
+    panels = [panel for term in terms for panel in plots.of_term(model, term)]
     page = files("sgfit.explain").joinpath("report.html").read_text("utf-8")
     return page.format(
         title=html.escape(title),
         facts=html.escape(facts),
+        total=f"The {model.link.scale} is" if model.link.scale else "A prediction is",
         overview="".join(map(_svg, plots.overview(model))),
-        terms="".join(_svg(plots.of_term(model, term)) for term in terms),
+        terms="".join(map(_svg, panels[:MOST_PANELS])),
         table=summary._repr_html_(),
     )
 

@@ -36,7 +36,10 @@ class SobolIndices:
     marginals : dict
         For each column, "given", "uniform on its bounds" or "as in training".
     held_out_r2 : float or None
-        The indices are the model's; this says how far they are the true function's too.
+        The indices are the model's; this says how far they are the true function's too. For a
+        loss other than squared error it is the share of that loss which the model explains.
+    scale : str or None
+        What varies, if it is not the prediction: "log mean" or "log-odds", pooled over classes.
     """
 
     terms: dict[tuple[Any, ...], float]
@@ -45,6 +48,7 @@ class SobolIndices:
     variance: float
     marginals: dict[Any, str]
     held_out_r2: float | None
+    scale: str | None
 
 
 def sobol_indices(model: Model, distributions: Any) -> SobolIndices:
@@ -76,19 +80,21 @@ def sobol_indices(model: Model, distributions: Any) -> SobolIndices:
             for (column, depth), length in zip(index, table.shape[1:], strict=True)
         ]
         tables.append((index, np.pad(table, [(0, 0), *spares])))
-    variances = Expansion(_core.Expansion(_core.Axes(axes), 1, tables)).variances()
-    variance = float(sum(each[0] for each in variances.values()))
+    variances = Expansion(_core.Expansion(_core.Axes(axes), expansion.outputs, tables)).variances()
+    variance = float(sum(each.mean() for each in variances.values()))
     shares = {
-        t: float(each[0]) / variance
+        t: float(each.mean()) / variance
         for t, each in variances.items()
-        if each[0] > ROUNDING**2 * variance
+        if each.mean() > ROUNDING**2 * variance
     }
     first_order, total = np.zeros((2, count))
     for term, share in shares.items():
         total[list(term)] += share
         first_order[term[0]] += share * (len(term) == 1)
     terms = {model.named(term): shares[term] for term in sorted(shares, key=lambda t: -shares[t])}
-    return SobolIndices(terms, first_order, total, variance, marginals, held_out_r2)
+    return SobolIndices(
+        terms, first_order, total, variance, marginals, held_out_r2, model.link.scale
+    )
 
 
 def _one_each(model: Model, distributions: Any) -> list[Any]:

@@ -2,7 +2,8 @@
 
 An inner query turns each column into one number: its coordinate, or its category's code, with
 missing and unseen values one past the last. Each table is then a binary search in its last column,
-inside sums of hat functions in the others. Only CASE, CAST and arithmetic are used.
+inside sums of hat functions in the others. Only CASE, CAST and arithmetic are used, and EXP for a
+link.
 """
 
 from collections.abc import Mapping, Sequence
@@ -14,6 +15,7 @@ import numpy as np
 
 from sgfit import _core
 from sgfit.data.schema import Feature, column_number
+from sgfit.link import Link
 from sgfit.marginal import Marginal
 from sgfit.model import Model
 from sgfit.types import Floats
@@ -22,7 +24,10 @@ MOST_VALUES = 30_000
 """Databases take seconds to compile the two megabytes of text that so many values make."""
 
 
-def to_sql(model: Model, expressions: Mapping[Any, str] | None) -> str:
+def to_sql(
+    model: Model, expressions: Mapping[Any, str] | None, chance_of: int | None = None
+) -> str:
+    """A classifier gives its label, or else the probability of the class with this number."""
     names, count = model.schema.names if model.schema.named else None, len(model.schema.names)
     given = {
         column_number(names, count, c, "expressions"): e for c, e in (expressions or {}).items()
@@ -38,20 +43,51 @@ def to_sql(model: Model, expressions: Mapping[Any, str] | None) -> str:
         column: _Column(model.schema.features[column], model.expansion.axes[column], column)
         for column in sorted({column for index, _ in tables for column, _ in index})
     }
-    total = _sum(
-        [_table([(columns[c], depth) for c, depth in index], values[0]) for index, values in tables]
-    )
+    totals = [
+        _sum(
+            [
+                _table([(columns[c], depth) for c, depth in index], values[k])
+                for index, values in tables
+            ]
+        )
+        for k in range(model.expansion.outputs)
+    ]
+    values = ", ".join(f"{total} AS f{k}" for k, total in enumerate(totals))
     if columns:
         inputs = (
             f"{own.coordinate(given.get(c), model.schema.named)} AS {own.name}"
             for c, own in columns.items()
         )
-        total = f"(SELECT {total} FROM (SELECT {', '.join(inputs)}) AS sgfit_inputs)"
+        values += f" FROM (SELECT {', '.join(inputs)}) AS sgfit_inputs"
+    if model.link == Link():
+        return f"(SELECT {values})"
+    return f"(SELECT {_linked(model, chance_of)} FROM (SELECT {values}) AS sgfit_values)"
+
+
+def _linked(model: Model, chance_of: int | None) -> str:
+    """The prediction from the values f0, f1 and so on."""
     if (limit := model.link.truncate) is not None:
         low, high = _number(-limit), _number(limit)
-        held = f"CASE WHEN f > {high} THEN {high} WHEN f < {low} THEN {low} ELSE f END"
-        total = f"(SELECT {held} FROM (SELECT {total} AS f) AS sgfit_value)"
-    return total
+        return f"CASE WHEN f0 > {high} THEN {high} WHEN f0 < {low} THEN {low} ELSE f0 END"
+    if not model.classes:
+        return _exp("f0")
+    values = ["0e0", "f0"] if model.flat else [f"f{k}" for k in range(len(model.classes))]
+    if chance_of is not None:
+        return f"1e0 / {_sum([_exp(f'{value} - {values[chance_of]}') for value in values])}"
+    wins = (
+        " AND ".join(f"{own} >= {later}" for later in values[k + 1 :])
+        for k, own in enumerate(values[:-1])
+    )
+    cases = (
+        f"WHEN {won} THEN {_literal(label)}"
+        for won, label in zip(wins, model.classes, strict=False)
+    )
+    return f"CASE {' '.join(cases)} ELSE {_literal(model.classes[-1])} END"
+
+
+def _exp(x: str) -> str:
+    """Some databases raise an error where a float would overflow or underflow."""
+    return f"EXP(CASE WHEN {x} > 700 THEN 700 WHEN {x} < -700 THEN -700 ELSE {x} END)"
 
 
 class _Column:

@@ -38,10 +38,21 @@ def term_table(model: Model, term: Term, points: int | None) -> dict[Any, NDArra
     table: dict[Any, NDArray[Any]] = {
         f.name: mesh.ravel() for f, mesh in zip(features, meshes, strict=True)
     }
-    name = "effect"
-    while name in table:
-        name += "_"
-    return table | {name: model.effect(term, along).ravel()}
+    for name, effect in zip(effect_names(model), model.effect(term, along), strict=True):
+        while name in table:
+            name += "_"
+        table[name] = effect.ravel()
+    return table
+
+
+def scales(model: Model) -> list[str | None]:
+    """For each output, what its terms add up to, if that is not the prediction."""
+    scale, labels = model.link.scale, model.classes[-model.expansion.outputs :]
+    return [f"{scale} of {readable(label)}" for label in labels] or [scale]
+
+
+def effect_names(model: Model) -> list[str]:
+    return [f"effect on {scale}" if scale else "effect" for scale in scales(model)]
 
 
 def readable(text: object, width: int = 1000) -> str:
@@ -82,13 +93,20 @@ class Summary:
         columns = len({column for term, _ in importances for column in term})
         self.facts = [
             f"Terms: {len(importances):,}, in {columns:,} of {len(model.schema.names):,} columns. "
-            f"Table values: {model.expansion.core.size:,}. "
-            f"Intercept: {written(model.expansion.mean()[0])}."
+            f"Table values: {model.expansion.core.size:,}."
         ]
-        if diagnostics.held_out_error is not None:
+        if model.expansion.outputs == 1:
+            self.facts[0] += f" Intercept: {written(model.expansion.mean()[0])}."
+            self.facts += [f"The terms add up to the {scale}." for scale in scales(model) if scale]
+        else:
             self.facts.append(
-                f"Held-out RMSE {written(diagnostics.held_out_error)}, "
-                f"R² {diagnostics.held_out_r2:.4f}."
+                f"The terms add up to the log-odds of each of {len(model.classes)} classes."
+            )
+        if diagnostics.held_out_error is not None:
+            share = "R²" if diagnostics.measure == "RMSE" else "share explained"
+            self.facts.append(
+                f"Held-out {diagnostics.measure} {written(diagnostics.held_out_error)}, "
+                f"{share} {diagnostics.held_out_r2:.4f}."
             )
         self.rows = [
             (

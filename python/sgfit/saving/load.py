@@ -9,7 +9,8 @@ from sgfit.saving.state import from_state
 
 # The only classes that a file can name. Each is imported when it is met.
 MODULES = {
-    "SparseGridRegressor": "sgfit.estimators.adaptive",
+    "SparseGridRegressor": "sgfit.estimators.regressor",
+    "SparseGridClassifier": "sgfit.estimators.classifier",
     "FixedGridRegressor": "sgfit.estimators.fixed",
     "Interpolant": "sgfit.interpolation.interface",
     "Function": "sgfit.interface",

@@ -9,11 +9,14 @@ from sgfit import _core
 from sgfit.calibration import Calibration
 from sgfit.data.schema import Feature, Schema, label_key
 from sgfit.diagnostics import Diagnostics, Importance, Step
+from sgfit.dispersion import Dispersion
 from sgfit.expansion import Expansion
-from sgfit.model import Link, Model
+from sgfit.link import SCALES, Link
+from sgfit.model import Model
 from sgfit.saving.values import decode, encode, indices
 
 State = dict[str, Any]
+DISPERSION = ("power", "linear", "quadratic", "whole", "ranks")
 
 
 def to_state(model: Model) -> State:
@@ -23,6 +26,8 @@ def to_state(model: Model) -> State:
         "axes": _axes(model.expansion.axes),
         "outputs": model.expansion.outputs,
         "tables": model.expansion.tables(),
+        "link": model.link.kind,
+        "classes": encode(model.classes),
         "truncate": model.link.truncate,
         "bounds": model.bounds,
         "flat": model.flat,
@@ -42,15 +47,18 @@ def from_state(state: State) -> Model:
         )
         for f in state["features"]
     )
+    if state["link"] != "identity" and state["link"] not in SCALES:
+        raise ValueError(f"it has the unknown link {state['link']!r:.40}")
     if len(features) != len(axes):
         raise ValueError(f"it has {len(features)} columns and {len(axes)} axes")
     return Model(
         Schema(features, state["named"]),
         _read_tables(axes, state["outputs"], state["tables"]),
-        Link(state["truncate"]),
+        Link(state["link"], state["truncate"]),
         tuple(_read_diagnostics(axes, each) for each in state["diagnostics"]),
         tuple(pair and (pair[0], pair[1]) for pair in state["bounds"]),
         state["flat"],
+        decode(state["classes"]),
     )
 
 
@@ -101,14 +109,8 @@ def _diagnostics(diagnostics: Diagnostics) -> State:
         "importances": None if importances is None else encode(importances),
         "held_out_error": encode(diagnostics.held_out_error),
         "held_out_r2": encode(diagnostics.held_out_r2),
-        "calibration": own
-        and {
-            "by_row": own.by_row.tables(),
-            "prediction_axis": _axes(own.by_prediction.axes),
-            "by_prediction": own.by_prediction.tables(),
-            "quantiles": own.quantiles,
-            "deviation": own.deviation,
-        },
+        "measure": diagnostics.measure,
+        "calibration": own and _calibration(own),
         "twins": encode(diagnostics.twins),
         "bands": list(diagnostics.bands.items()),
         "densities": list(diagnostics.densities.items()),
@@ -122,15 +124,33 @@ def _read_diagnostics(axes: _core.Axes, state: State) -> Diagnostics:
         importances and {term: Importance(*each) for term, each in importances.items()},
         decode(state["held_out_error"]),
         decode(state["held_out_r2"]),
-        own
-        and Calibration(
-            _read_tables(axes, 1, own["by_row"]),
-            _read_tables(_read_axes(own["prediction_axis"]), 1, own["by_prediction"]),
-            own["quantiles"],
-            own["deviation"],
-        ),
+        own and _read_calibration(axes, own),
         decode(state["twins"]),
         {tuple(term): band for term, band in state["bands"]},
         {tuple(term): density for term, density in state["densities"]},
         tuple(Step(action, indices(index), *decode(rest)) for action, index, rest in state["path"]),
+        state["measure"],
+    )
+
+
+def _calibration(own: Calibration | Dispersion) -> State:
+    if isinstance(own, Dispersion):
+        return {name: vars(own)[name] for name in DISPERSION}
+    return {
+        "by_row": own.by_row.tables(),
+        "prediction_axis": _axes(own.by_prediction.axes),
+        "by_prediction": own.by_prediction.tables(),
+        "quantiles": own.quantiles,
+        "deviation": own.deviation,
+    }
+
+
+def _read_calibration(axes: _core.Axes, own: State) -> Calibration | Dispersion:
+    if "power" in own:
+        return Dispersion(*(own[name] for name in DISPERSION))
+    return Calibration(
+        _read_tables(axes, 1, own["by_row"]),
+        _read_tables(_read_axes(own["prediction_axis"]), 1, own["by_prediction"]),
+        own["quantiles"],
+        own["deviation"],
     )

@@ -17,7 +17,8 @@ from sgfit import _core
 from sgfit.axes import dyadic_axes
 from sgfit.expansion import Expansion, finest_depths, knots_of
 from sgfit.grid import Grid, check_grid
-from sgfit.model import Link, Model
+from sgfit.link import Link
+from sgfit.model import Model
 from sgfit.parameters import whole_number
 from sgfit.threads import core_threads
 from sgfit.types import Floats, Index

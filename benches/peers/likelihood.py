@@ -1,0 +1,34 @@
+"""Held-out log loss or Poisson deviance of a fit, and LightGBM and EBM as fits to judge so."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from interpret.glassbox import ExplainableBoostingClassifier, ExplainableBoostingRegressor
+from lightgbm import LGBMClassifier
+from sklearn.metrics import log_loss, mean_poisson_deviance
+
+from benches.datasets import Dataset, Source, from_rdatasets
+from benches.peers.boosting import early_stopped
+from benches.report import timed
+
+
+def judged(fit: Callable[..., Any], dataset: Dataset, fold: int) -> tuple[float, float]:
+    """The loss and the seconds."""
+    X, y, X_test, y_test = dataset.fold(fold)
+    seconds, model = timed(partial(fit, X, y))
+    if hasattr(model, "classes_"):
+        return log_loss(y_test, model.predict_proba(X_test), labels=model.classes_), seconds
+    return mean_poisson_deviance(y_test, model.predict(X_test)), seconds
+
+
+def peers(source: Source, counts: bool, fold: int) -> list[tuple[float, float]]:
+    """Early-stopped LightGBM, then default EBM."""
+    if counts:
+        ebm = ExplainableBoostingRegressor(objective="poisson_deviance", n_jobs=1)
+        trees = partial(early_stopped, objective="poisson")
+    else:
+        ebm = ExplainableBoostingClassifier(n_jobs=1)
+        trees = partial(early_stopped, kind=LGBMClassifier)
+    (dataset,) = from_rdatasets([source])
+    return [judged(fit, dataset, fold) for fit in (trees, ebm.fit)]

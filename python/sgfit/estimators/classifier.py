@@ -1,0 +1,140 @@
+"""`SparseGridClassifier`."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import ClassifierMixin
+
+from sgfit.adaptive.fit import fit_classes
+from sgfit.data.classes import Classes
+from sgfit.data.schema import label_key
+from sgfit.data.sources import is_dask, source_of
+from sgfit.estimators.adaptive import AdaptiveEstimator
+from sgfit.explain import sql
+from sgfit.parameters import real_number
+from sgfit.types import Floats
+
+
+class SparseGridClassifier(ClassifierMixin, AdaptiveEstimator):  # type: ignore[misc]
+    """Classification on a sparse grid that grows where the data ask for it.
+
+    The terms add up to log-odds. With two classes they are those of ``classes_[1]``. With more,
+    each class has its own against the average of all, and explanations gain a last axis for them.
+
+    Parameters
+    ----------
+    class_weight : dict or "balanced", optional
+        Multiplies each class's odds, as weighting its rows would, without costing accuracy.
+        "balanced" gives the probabilities that hold if all classes are equally common.
+    max_order, include, exclude, categorical_features, bounds, axes, detail, lattice, max_time, \
+n_jobs, verbose
+        As for `SparseGridRegressor`.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The labels, in order.
+    terms_, search_path_
+        As for `SparseGridRegressor`.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).uniform(-1, 1, (2000, 5))
+    >>> model = SparseGridClassifier().fit(X, np.where(X[:, 0] * X[:, 1] > 0, "same", "apart"))
+    >>> model.terms_[0], model.predict([[0.5, -0.5, 0, 0, 0]]).tolist()
+    ((0, 1), ['apart'])
+    """
+
+    def __init__(
+        self,
+        *,
+        class_weight: Any = None,
+        max_order: int | None = None,
+        include: Any = None,
+        exclude: Any = None,
+        categorical_features: Any = None,
+        bounds: Any = None,
+        axes: Any = None,
+        detail: bool = True,
+        lattice: str = "combination",
+        max_time: float | None = None,
+        n_jobs: int | None = None,
+        verbose: bool | None = None,
+    ) -> None:
+        super().__init__(
+            max_order=max_order,
+            include=include,
+            exclude=exclude,
+            categorical_features=categorical_features,
+            bounds=bounds,
+            axes=axes,
+            detail=detail,
+            lattice=lattice,
+            max_time=max_time,
+            n_jobs=n_jobs,
+            verbose=verbose,
+        )
+        self.class_weight = class_weight
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Finds the terms and fits them. `y` holds labels; all else is as for the regressor."""
+        with self._fitting() as monitor:
+            training = self._prepare(source_of(X, y, sample_weight, groups, labelled=True))
+            if training.exposed:
+                raise ValueError("a classifier takes no exposure")
+            if len(labels := training.classes.labels) < 2:
+                raise ValueError(f"y has only one class, {labels[0]!r}; a classifier needs two")
+            shifts = self._shifts(training.classes)
+            self.model_ = fit_classes(training, shifts, self._rules(training.schema), monitor)
+        return self
+
+    def _shifts(self, classes: Classes) -> Floats:
+        given = {} if self.class_weight is None else self.class_weight
+        if isinstance(given, str) and given == "balanced":
+            return np.asarray(np.log(np.mean(classes.weights)) - np.log(classes.weights))
+        if not isinstance(given, Mapping):
+            raise ValueError(f"class_weight must be a dict or 'balanced', got {given!r:.60}")
+        weights = {label_key(label): weight for label, weight in given.items()}
+        keys = list(map(label_key, classes.labels))
+        # One fold of a cross-validation may lack a class, but then all its others are named.
+        if set(weights) - set(keys) and set(keys) - set(weights):
+            raise ValueError(f"class_weight has {list(given)}, but y has {list(classes.labels)}")
+        return np.log([real_number(f"the class_weight of {k}", weights.get(k, 1)) for k in keys])
+
+    @property
+    def classes_(self) -> NDArray[Any]:
+        labels = self._model.classes
+        plain = len({isinstance(label, str) for label in labels}) == 1 and np.isscalar(labels[0])
+        return np.array(labels) if plain else np.fromiter(labels, object)
+
+    def decision_function(self, X: Any) -> Floats:
+        """The log-odds, of shape (n,) for two classes and else (n, n_classes)."""
+        return self._by_row(X, self._model.expansion.evaluate)
+
+    def predict_proba(self, X: Any) -> Floats:
+        """The probabilities, of shape (n, n_classes)."""
+        return self._by_row(X, self._model.probabilities)
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The likeliest label of each row."""
+        values, classes = self.decision_function(X), self.classes_
+        best: Any = (values > 0).astype(np.intp) if values.ndim == 1 else values.argmax(axis=1)
+        return best.map_blocks(classes.take, meta=classes[:0]) if is_dask(X) else classes[best]  # type: ignore[no-any-return]
+
+    def to_sql(
+        self, expressions: Mapping[Any, str] | None = None, *, probability_of: Any = None
+    ) -> str:
+        """The predicted label as one SQL expression, or else the probability of one label.
+
+        An array's columns are called x0, x1 and so on. `expressions` gives SQL to use in place of
+        a column; a time needs one that gives its seconds.
+        """
+        keys = list(map(label_key, self._model.classes))
+        if probability_of is not None and label_key(probability_of) not in keys:
+            raise ValueError(
+                f"{probability_of!r} is none of the classes {list(self._model.classes)}"
+            )
+        number = None if probability_of is None else keys.index(label_key(probability_of))
+        return sql.to_sql(self._model, expressions, number)
