@@ -15,6 +15,8 @@ SUITES = [
     "explanation",
     "beyond",
     "losses",
+    "sweep",
+    "growth",
 ]
 
 

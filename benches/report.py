@@ -20,6 +20,12 @@ def timed(call: Callable[[], T], repeats: int = 1) -> tuple[float, T]:
     return min(times), result
 
 
+def best(call: Callable[[], object]) -> float:
+    """The time of one run, or the least of a few if it is short."""
+    first = timed(call)[0]
+    return first if first > 0.2 else min(first, timed(call, 3)[0])
+
+
 def header(*titles: str) -> None:
     print()
     row(*titles)

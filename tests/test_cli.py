@@ -273,3 +273,42 @@ def test_labels_with_spaces_around_them_still_match(run):
     SparseGridRegressor().fit(padded, TABLE["price"]).save("m.sgfit")
     padded.to_csv("t.csv", index=False)
     np.testing.assert_allclose(predictions(run, "t.csv")["prediction"], EXPECTED, atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("trained", "new"), [("1.0 2.0", "1 2"), ("1 2", "1.0 2.00"), ("True False", "TRUE 0")]
+)
+def test_codes_match_however_they_were_saved(run, trained, new):
+    rows = "".join(f"{code},{k}\n" for k, code in enumerate(trained.split())) * 30
+    run("fit", save("t.csv", "a,y\n" + rows), "-t", "y", "--categorical", "a", "-o", "m.sgfit")
+    found = predictions(run, save("new.csv", "\n".join(["a", *new.split()])))
+    np.testing.assert_allclose(found["prediction"], [0, 1], atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("values", "options", "expected"),
+    [
+        ([*range(20), *"-----"], [], "should hold numbers, but has '-'"),
+        ([f"{k} kg" for k in range(20)], [], "should hold numbers, but has '0 kg'"),
+        (["EU", "NA"], [], "has 'NA'. If that means missing"),
+        (["EU", "NA"], ["--categorical", "y"], ["EU", "NA"]),
+        (["0", "1", "3+"], ["--loss", "log_loss"], ["0", "1", "3+"]),
+        (["01", "10"], ["--loss", "log_loss"], ["01", "10"]),
+        (["2", "10.0"], ["--loss", "log_loss"], [2, 10]),
+    ],
+)
+def test_what_a_target_is_taken_for(run, values, options, expected):
+    pd.DataFrame({"x": 1, "y": values * 10}).to_csv("t.csv", index=False)
+    said = run("fit", "t.csv", "-t", "y", "-o", "m", *options, fails=isinstance(expected, str))
+    assert (
+        expected in said if isinstance(expected, str) else load("m").classes_.tolist() == expected
+    )
+
+
+def test_a_wide_text_file_is_streamed(run, monkeypatch):
+    monkeypatch.setattr(commands, "IN_MEMORY", 0)
+    monkeypatch.setattr(reader, "KEPT_BYTES", 0)
+    wide = pd.DataFrame(np.random.default_rng(0).random((100, 300))).add_prefix("x")
+    wide.assign(y=wide["x299"]).to_csv("t.csv", index=False)
+    run("fit", "t.csv", "-t", "y", "--no-detail", "-o", "m.sgfit")
+    np.testing.assert_allclose(predictions(run, "t.csv")["prediction"], wide["x299"], atol=1e-4)

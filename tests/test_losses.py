@@ -99,7 +99,7 @@ def test_intervals_follow_the_exposure():
     assert not np.any(model.predict_interval(X[:3], exposure=0))
 
 
-@pytest.mark.parametrize("shape", [(3, 4, 2), (5, 8, 2), (8, 20, 3)])
+@pytest.mark.parametrize("shape", [(3, 4, 2), (5, 4, 1), (8, 5, 1), (5, 8, 2), (8, 20, 3)])
 def test_aggregated_rows_give_the_effects_of_those_they_stand_for(shape):
     rng, count = np.random.default_rng(0), 60_000
     table = pd.DataFrame(rng.integers(0, shape, (count, 3)), columns=["region", "age", "idle"])
@@ -185,3 +185,12 @@ def test_zero_exposure_without_events_affects_nothing():
 def test_bad_targets_are_named(options, y, exposure, message):
     with pytest.raises(ValueError, match=message):
         SparseGridRegressor(**options).fit(uniform(3), y, exposure=exposure)
+
+
+def test_a_score_never_compares_rates_with_totals():
+    rng, X = np.random.default_rng(1), uniform(2000)
+    y = rng.poisson(10 * (exposure := rng.lognormal(size=2000)) * rate(X))
+    model = SparseGridRegressor(loss="poisson").fit(X, y, exposure=exposure)
+    assert model.score(X, y, exposure=exposure) > 0.9
+    with pytest.raises(ValueError, match="score needs the exposure"):
+        model.score(X, y)

@@ -33,6 +33,8 @@ class Model:
     """Whether results lack the axis of the outputs, as the training target did."""
     classes: tuple[Any, ...] = ()
     """A classifier's labels. With two, the one output is the log-odds of the second."""
+    exposed: bool = False
+    """Whether the training targets were totals over an exposure."""
 
     def by_block(self, table: Table, function: Callable[..., Floats], *more: Floats) -> Floats:
         """A function's results, whose last axis is the outputs', for all rows of a table whose

@@ -8,6 +8,7 @@ from scipy.special import logsumexp
 
 from sgfit.adaptive.candidates import Lattice, Rules
 from sgfit.adaptive.diagnose import diagnose, diagnose_classes
+from sgfit.adaptive.frequencies import as_cases
 from sgfit.adaptive.function import Found, fit_function
 from sgfit.adaptive.monitor import Monitor
 from sgfit.adaptive.outliers import Plausible
@@ -32,21 +33,21 @@ def fit_means(
     )
     diagnostics = (diagnose(found, found.expansion, rules),)
     model = Model(training.schema, found.expansion, loss.link, diagnostics, training.bounds)
-    return model, found.plausible
+    return replace(model, exposed=training.exposed), found.plausible
 
 
 def fit_classes(training: Training, shifts: Floats, rules: Rules, monitor: Monitor) -> Model:
     """`shifts` are added to the classes' log-odds."""
     drawn, classes = sample_of(training), training.classes
     lattice = Lattice(axes_from_data(training, drawn), replace(rules, classes=len(shifts)))
+    whole = len(drawn) == len(training.rows)
+    drawn = as_cases(drawn) if whole else drawn
     if len(shifts) == 2:
-        found = fit_function(
-            training.rows, drawn, len(drawn) == len(training.rows), lattice, Logistic(), monitor
-        )
+        found = fit_function(training.rows, drawn, whole, lattice, Logistic(), monitor)
         expansion, link = found.expansion.affine(1.0, shifts[1] - shifts[0]), Link("logit")
         diagnostics = diagnose(found, expansion, rules)
     else:
-        stages, mixing = _stages(training, drawn, lattice, monitor)
+        stages, mixing = _stages(training, drawn, whole, lattice, monitor)
         shares = np.array(classes.weights) / sum(classes.weights)
         parts = [stage.expansion for stage in stages]
         expansion = Expansion.mixed(parts, mixing - shares @ mixing).affine(1.0, shifts)
@@ -66,7 +67,7 @@ def fit_classes(training: Training, shifts: Floats, rules: Rules, monitor: Monit
 
 
 def _stages(
-    training: Training, drawn: Block, lattice: Lattice, monitor: Monitor
+    training: Training, drawn: Block, whole: bool, lattice: Lattice, monitor: Monitor
 ) -> tuple[list[Found], Floats]:
     """A softmax model, one class at a time from the commonest; and for each class, the multiples of
     the stages' functions that sum to its own.
@@ -86,9 +87,7 @@ def _stages(
         apart = (mixing[earlier] - mixing[order[k]])[:, : k - 1]
         change = partial(_stage, order[: k + 1], [stage.expansion for stage in stages], apart)
         rows, own = MappedRows(training.rows, change), change(drawn)
-        stages.append(
-            fit_function(rows, own, len(drawn) == len(rows), lattice, Logistic(), monitor)
-        )
+        stages.append(fit_function(rows, own, whole, lattice, Logistic(), monitor))
         mixing[order[k], k - 1] = 1
     return stages, mixing
 

@@ -26,6 +26,8 @@ from sgfit.losses import Loss
 from sgfit.types import Index
 
 FIRST_ROWS = 8192
+FEW_ROWS = 300
+"""With fewer, as in a table of sums, the search also starts from all effects of categories."""
 MAIN_ROUNDS, ROUNDS, LOOSE_ROUNDS = 7, 40, 8
 SMALL, CHEAP, FULL = 64, 200, 1000
 """Sizes of a core: one that the detail stage does best from, one whose rounds cost next to nothing,
@@ -114,8 +116,10 @@ class Search(Growth):
         if they are many, if the rows are few, or if two columns count only by their difference."""
         lattice, rows, prices = self.lattice, self._rows, self._prices()
         linear = [index for column in lattice.columns for index in lattice.box((column,), 1)]
-        linear = [index for index in linear if lattice.size(index) <= 2]
-        if not 0 < sum(map(lattice.size, linear)) <= min(FULL / 1.5, 0.8 * len(rows) - 1):
+        room = min(FULL / 1.5, 0.8 * len(rows) - 1)
+        if len(rows) > FEW_ROWS or sum(map(lattice.size, linear)) > room:
+            linear = [index for index in linear if lattice.size(index) <= 2]
+        if not 0 < sum(map(lattice.size, linear)) <= room:
             return
         core = self.core.refitted([(), *linear], rows)
         core = replace(core, inflation=Screen(lattice, core, rows).inflation(core.subspaces))

@@ -76,10 +76,10 @@ def fit(
     dates: Dates = None,
 ) -> None:
     """Fit a model to a file, save it, and print its summary."""
-    from sgfit.cli import commands, reader, spelling
+    from sgfit.cli import columns, commands, reader
 
     commands.check_output(output, data)
-    with reader.opened(data, encoding, spelling.Spelling(decimal, dates), target) as file:
+    with reader.opened(data, encoding, columns.Spelling(decimal, dates), target) as file:
 
         def terms(given: list[str] | None) -> list[tuple[str, ...]]:
             return [(t,) if t in file.columns else tuple(t.split(":")) for t in given or []]
@@ -131,13 +131,13 @@ def predict(
 ) -> None:
     """Predict each row of a file, in its order. Columns are matched by name."""
     from sgfit import load
-    from sgfit.cli import commands, reader, spelling
+    from sgfit.cli import columns, commands, reader
 
     commands.check_output(output, data, model)
     loaded = load(model)
     loaded.n_jobs = n_jobs
     with reader.opened(
-        data, encoding, spelling.Spelling(decimal, dates), commands.column_names(loaded)[0]
+        data, encoding, columns.Spelling(decimal, dates), commands.column_names(loaded)[0]
     ) as file:
         commands.predict(loaded, file, output, keep or [], interval, contributions, exposure)
 

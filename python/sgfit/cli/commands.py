@@ -4,7 +4,7 @@ import copy
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +12,11 @@ import numpy as np
 import pyarrow as pa
 
 import sgfit
-from sgfit.cli.reader import File, batches
-from sgfit.cli.spelling import tidy
+from sgfit.cli.columns import Change
+from sgfit.cli.reader import File
+from sgfit.cli.spelling import keys
 from sgfit.cli.writer import write
-from sgfit.data.schema import Schema
+from sgfit.data.schema import Feature, Schema, label_key
 from sgfit.explain.tables import scales, term_title
 from sgfit.files import check_writable
 from sgfit.types import Floats
@@ -43,37 +44,50 @@ def fit(file: File, roles: list[str | None], ignore: list[str], options: dict[st
     if exposure and options["loss"] not in ("poisson", "gamma", "tweedie"):
         raise ValueError("--exposure needs --loss poisson, gamma or tweedie")
     options = options | {"categorical_features": [name for name in categorical if name in features]}
-    model, target_kind = _estimator(file, target, target in categorical, options)
+    loss, declared = options["loss"], target in categorical
+    labels = None
+    if loss in (None, "log_loss"):
+        labels = file.classes(target, declared or loss is not None, declared)
     kinds = {name: "category" if name in categorical else None for name in features}
-    others = [(groups, "category"), (weight, "number"), (exposure, "number"), (target, target_kind)]
+    others = [
+        (groups, "category"),
+        (weight, "number"),
+        (exposure, "number"),
+        (not labels and target, "number"),
+    ]
     kinds |= {name: kind for name, kind in others if name}
-    relation = file.select(kinds)
+    changes, names = (
+        file.changes(kinds) | ({target: labels} if labels else {}),
+        [*(kinds | {target: None})],
+    )
 
     def arguments(table: Any) -> tuple[Any, ...]:
-        return table.select(features), *(
-            name and table[name] for name in roles[: 4 if exposure else 3]
-        )
+        table = _changed(table, names, changes)
+        given = roles[: 4 if exposure else 3]
+        return table.select(features), *(name and table[name] for name in given)
 
-    if len(kinds) * file.relation.count("*").fetchall()[0][0] <= IN_MEMORY:
-        return model.fit(*arguments(relation.to_arrow_table()))
-    return model.fit(sgfit.Batches(lambda: map(arguments, batches(relation))))
-
-
-def _estimator(file: File, target: str, coded: bool, options: dict[str, Any]) -> tuple[Any, str]:
-    """With the kind of column that it takes for a target."""
-    kind = "category" if coded else file.target_kind(target)
-    loss, power, balanced = (options.pop(name) for name in ("loss", "power", "balanced"))
-    if loss is None and kind != "number":
+    model = _estimator(labels is not None, **options)
+    if len(names) * file.rows() <= IN_MEMORY:
+        model.fit(*arguments(pa.concat_tables(file.tables(names))))
+    else:
+        model.fit(sgfit.Batches(lambda: map(arguments, file.tables(names))))
+    if labels and loss is None:
         print(f"note: {target!r} holds labels, so this fits a classifier", file=sys.stderr)
-    elif loss != "log_loss":
-        if balanced:
-            raise ValueError("--balanced is for a classifier; add --loss log_loss")
-        return sgfit.SparseGridRegressor(
-            loss=loss or "squared_error", power=power, **options
-        ), "number"
-    return sgfit.SparseGridClassifier(
-        class_weight="balanced" if balanced else None, **options
-    ), kind
+    return model
+
+
+def _changed(table: Any, names: list[str], changes: dict[str, Change]) -> Any:
+    return pa.table([changes[n](table[n]) if n in changes else table[n] for n in names], names)
+
+
+def _estimator(
+    labelled: bool, loss: str | None, power: float, balanced: bool, **options: Any
+) -> Any:
+    if labelled:
+        return sgfit.SparseGridClassifier(class_weight="balanced" if balanced else None, **options)
+    if balanced:
+        raise ValueError("--balanced is for a classifier; add --loss log_loss")
+    return sgfit.SparseGridRegressor(loss=loss or "squared_error", power=power, **options)
 
 
 def predict(
@@ -88,26 +102,18 @@ def predict(
     fitted, names = model._single(), column_names(model)
     if fitted.classes and (interval is not None or exposure):
         raise ValueError("a classifier gives probabilities, and takes no --interval or --exposure")
-    features = fitted.schema.features
-    kinds = {
-        name: "number" if f.kind == "duration" else f.kind
-        for name, f in zip(names, features, strict=True)
-    }
+    features = dict(zip(names, fitted.schema.features, strict=True))
+    read_as = {"duration": "number", "category": "key"}
+    kinds = {name: read_as.get(f.kind, f.kind) for name, f in features.items()}
     kinds |= {exposure: "number"} if exposure else {}
-    relation = file.select(kinds, keep)
-    # The file's names are text and its labels are tidied, whatever those of training were.
-    renamed = (
-        replace(
-            f,
-            name=name,
-            categories=tuple(map(tidy, f.categories)) if file.is_text else f.categories,
-        )
-        for name, f in zip(names, features, strict=True)
-    )
+    file.require([*kinds, *keep])
+    changes = file.changes(kinds)
     model = copy.copy(model)
-    model.model_ = replace(fitted, schema=Schema(tuple(renamed), named=True))
+    schema = Schema(tuple(starmap(_as_in_files, features.items())), named=True)
+    model.model_ = replace(fitted, schema=schema)
 
-    def results(table: Any) -> Any:
+    def results(raw: Any) -> Any:
+        table = _changed(raw, [*kinds], changes)
         X, given = table.select(names), {"exposure": table[exposure]} if exposure else {}
         columns = {"prediction": model.predict(X, **given)}
         if fitted.classes:
@@ -119,16 +125,26 @@ def predict(
             columns |= _effects(model, X)
         if clash := set(columns) & set(keep):
             raise ValueError(f"--keep cannot take {sorted(clash)}, which are names of results")
-        return pa.table(dict(zip(keep, table.columns[len(kinds) :], strict=True)) | columns)
+        return pa.table({name: raw[name] for name in keep} | columns)
 
     def tables() -> Iterator[Any]:
         width = len(fitted.importances) * fitted.expansion.outputs if contributions else 0
         step = max(2**23 // (width + 1), 1024)
-        for table in chain([relation.limit(0).to_arrow_table()], batches(relation)):
+        for table in file.tables([*dict.fromkeys([*kinds, *keep])]):
             for start in range(0, max(len(table), 1), step):
                 yield results(table.slice(start, step))
 
     write(tables(), output)
+    if fitted.exposed and not exposure:
+        print("note: without --exposure, these are for an exposure of 1", file=sys.stderr)
+
+
+def _as_in_files(name: str, feature: Feature) -> Feature:
+    """With its name as text, and its labels as a file's are matched."""
+    text = pa.array(map(label_key, feature.categories), pa.string())
+    return replace(
+        feature, name=name, categories=tuple(keys(text).to_pylist()) if len(text) else ()
+    )
 
 
 def column_names(model: Any) -> list[str]:

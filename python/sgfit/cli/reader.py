@@ -7,67 +7,117 @@ import re
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
 
 import duckdb
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from sgfit.cli.spelling import Spelling, quoted, target_kind, typed_columns
+from sgfit.cli import columns
+from sgfit.cli.columns import Change, Spelling
+from sgfit.cli.spelling import SPACES, keys
+from sgfit.cli.writer import PARQUET
+from sgfit.types import Mask
 
 BATCH_VALUES = 1 << 22
+KEPT_BYTES = 1 << 29
+"""A text file that takes no more memory is read once and kept."""
 EDITED = 1 << 25
 """Bytes of the largest file that someone may have edited by hand."""
 TITLE_LINES = 100
-SETTINGS: Any = {"autoinstall_known_extensions": False, "TimeZone": "UTC"}
 
 
-@dataclass(frozen=True)
-class File:
-    path: Path
-    relation: duckdb.DuckDBPyRelation
-    is_text: bool
-    spelling: Spelling
-
-    @property
-    def columns(self) -> list[str]:
-        return self.relation.columns
-
-    def require(self, names: Sequence[str]) -> None:
-        if lacking := [name for name in names if name not in self.columns]:
-            raise ValueError(f"{self.path} has no column {lacking}; it has {self.columns[:50]}")
-
-    def target_kind(self, name: str) -> str:
-        if self.is_text:
-            return target_kind(self.relation, name)
-        own = str(self.relation.types[self.columns.index(name)])
-        return "label" if own.startswith(("VARCHAR", "BOOLEAN", "ENUM")) else "number"
-
-    def select(
-        self, kinds: Mapping[str, str | None], more: Sequence[str] = ()
-    ) -> duckdb.DuckDBPyRelation:
-        """Columns of these kinds, or of what they seem if None; then others as they are."""
-        self.require([*kinds, *more])
-        types = dict(zip(self.columns, map(str, self.relation.types), strict=True))
-        text = {
-            name: kind for name, kind in kinds.items() if types[name] == "VARCHAR" and self.is_text
-        }
-        typed = typed_columns(self.relation, text, self.spelling)
-        for name in kinds:
-            if types[name].startswith(("DECIMAL", "HUGEINT")):
-                typed[name] = f"{quoted(name)}::DOUBLE"
-        columns = [f"{typed.get(name, quoted(name))} AS {quoted(name)}" for name in kinds]
-        columns += [f"{quoted(name)} AS sgfit_kept_{k}" for k, name in enumerate(more)]
-        return self.relation.project(", ".join(columns))
+def quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
 
 
 def batches(relation: duckdb.DuckDBPyRelation) -> Iterator[Any]:
-    """Arrow tables, in the file's order."""
-    import pyarrow
+    """Arrow tables in the file's order; one even if it has no rows."""
+    reader, empty = relation.to_arrow_reader(max(BATCH_VALUES // len(relation.columns), 8192)), True
+    for batch in reader:
+        empty = False
+        yield pa.Table.from_batches([batch])
+    if empty:
+        yield reader.schema.empty_table()
 
-    for batch in relation.to_arrow_reader(max(BATCH_VALUES // len(relation.columns), 8192)):
-        yield pyarrow.Table.from_batches([batch])
+
+class File:
+    """A Parquet file, whose columns have their types."""
+
+    def __init__(self, path: Path, relation: duckdb.DuckDBPyRelation) -> None:
+        self.path, self.relation, self.columns = path, relation, relation.columns
+        self._types = dict(zip(self.columns, map(str, relation.types), strict=True))
+
+    def require(self, names: Sequence[str]) -> None:
+        if lacking := [name for name in names if name not in self._types]:
+            raise ValueError(f"{self.path} has no column {lacking}; it has {self.columns[:50]}")
+
+    def rows(self) -> int:
+        return int(self.relation.count("*").fetchall()[0][0])
+
+    def tables(self, names: Sequence[str]) -> Iterator[Any]:
+        """With at least these columns, as the file has them."""
+        return batches(self.relation.project(", ".join(map(quoted, names))))
+
+    def changes(self, kinds: Mapping[str, str | None]) -> dict[str, Change]:
+        """For the columns that must change to be of these kinds, or of what they seem if None.
+
+        The kind "key" is for labels that are to be matched.
+        """
+        changes: dict[str, Change] = {}
+        for name, kind in kinds.items():
+            if self._types[name].startswith(("DECIMAL", "HUGEINT")):
+                changes[name] = lambda values: values.cast(pa.float64(), safe=False)
+            elif kind == "key" and self._types[name].startswith(("VARCHAR", "ENUM")):
+                changes[name] = lambda values: keys(values.cast(pa.string()))
+        return changes
+
+    def classes(self, name: str, wanted: bool, declared: bool) -> Change | None:
+        """How a target is read as labels; None if it holds numbers and labels are not wanted."""
+        labelled = wanted or self._types[name].startswith(("VARCHAR", "BOOLEAN", "ENUM"))
+        return (lambda values: values) if labelled else None
+
+
+class TextFile(File):
+    """Without the rows, and the columns without a name, that hold only separators."""
+
+    def __init__(self, path: Path, relation: duckdb.DuckDBPyRelation, spelling: Spelling) -> None:
+        super().__init__(path, relation)
+        self._spelling, self._rows, size = spelling, 0, 0
+        self._kept: list[Any] = []
+        empty = {name for name in self.columns if re.fullmatch(r"column\d+", name)}
+        for table in map(_without_blank_rows, batches(relation)):
+            self._rows, size = self._rows + len(table), size + table.nbytes
+            self._kept = [*self._kept, table] if size <= KEPT_BYTES else []
+            empty = {name for name in empty if _blank(table[name]).all()}
+        self.columns = [name for name in self.columns if name not in empty]
+
+    def rows(self) -> int:
+        return self._rows
+
+    def tables(self, names: Sequence[str] = ()) -> Iterator[Any]:
+        return iter(self._kept) if self._kept else map(_without_blank_rows, batches(self.relation))
+
+    def changes(self, kinds: Mapping[str, str | None]) -> dict[str, Change]:
+        return columns.changes(self.tables, kinds, self._spelling)
+
+    def classes(self, name: str, wanted: bool, declared: bool) -> Change | None:
+        return columns.classes(self.tables, name, wanted, declared)
+
+
+def _blank(text: Any) -> Mask:
+    return np.asarray(pc.equal(pc.utf8_trim(text, SPACES), "").fill_null(True))
+
+
+def _without_blank_rows(table: Any) -> Any:
+    blank = np.ones(len(table), bool)
+    for column in table.itercolumns():
+        if not (blank := blank & _blank(column)).any():
+            return table
+    return table.filter(~blank)
 
 
 @contextmanager
@@ -77,31 +127,18 @@ def opened(path: Path, encoding: str, spelling: Spelling, named: str) -> Iterato
         raise ValueError(f"{path} does not exist")
     if not path.is_dir() and not path.stat().st_size:
         raise ValueError(f"{path} is empty, or is a pipe, which cannot be read more than once")
-    with tempfile.TemporaryDirectory() as scratch, duckdb.connect() as connection:
+    config: Any = {"autoinstall_known_extensions": False}
+    with tempfile.TemporaryDirectory() as scratch, duckdb.connect(config=config) as connection:
         connection.execute("SET temp_directory = ?", [scratch])
-        connection.execute("SET enable_progress_bar = false")
-        for name, value in SETTINGS.items():
-            connection.execute(f"SET {name} = ?", [value])
+        connection.execute("SET enable_progress_bar = false").execute("SET TimeZone = 'UTC'")
         try:
-            if path.is_dir() or path.suffix.lower() in (".parquet", ".pq"):
-                pattern = glob.escape(str(path.resolve())) + (
-                    "/**/*.parquet" if path.is_dir() else ""
-                )
-                yield File(
-                    path,
-                    connection.read_parquet(
-                        pattern, union_by_name=True, hive_partitioning=path.is_dir()
-                    ),
-                    False,
-                    spelling,
-                )
+            if path.is_dir() or path.suffix.lower() in PARQUET:
+                pattern = glob.escape(str(path.resolve())) + "/**/*.parquet" * path.is_dir()
+                options: Any = {"union_by_name": True, "hive_partitioning": path.is_dir()}
+                yield File(path, connection.read_parquet(pattern, **options))
             else:
-                yield File(
-                    path,
-                    _text(connection, _plain(path, encoding, Path(scratch)), named),
-                    True,
-                    spelling,
-                )
+                plain = _plain(path, encoding, Path(scratch))
+                yield TextFile(path, _text(connection, plain, named), spelling)
         except (duckdb.Error, OSError, UnicodeError) as error:
             raise ValueError(_explained(path, error)) from error
 
@@ -127,7 +164,7 @@ def _plain(path: Path, encoding: str, scratch: Path) -> Path:
 
 
 def _text(connection: duckdb.DuckDBPyConnection, path: Path, named: str) -> duckdb.DuckDBPyRelation:
-    """All as text, from the header on, without the rows and columns that hold only separators."""
+    """All as text, from the header on."""
     cell = re.compile(rf'(^|[,;|\t])[" ]*{re.escape(named)}[" ]*([,;|\t]|$)')
     with _lines(path, "utf-8-sig") as lines:
         header = next(
@@ -136,12 +173,7 @@ def _text(connection: duckdb.DuckDBPyConnection, path: Path, named: str) -> duck
     # Left to guess, DuckDB takes a row that starts with #N/A for a comment.
     options: Any = {"header": True, "comment": "", "quotechar": '"', "hive_partitioning": False}
     options |= {"skiprows": header} if header else {}
-    relation = connection.read_csv(glob.escape(str(path.resolve())), all_varchar=True, **options)
-    filled = {name: f"trim({quoted(name)}) <> ''" for name in relation.columns}
-    unnamed = [name for name in filled if re.fullmatch(r"column\d+", name)]
-    empty = {name for name in unnamed if not relation.filter(filled[name]).limit(1).fetchall()}
-    kept = ", ".join(quoted(name) for name in filled if name not in empty)
-    return relation.filter(" OR ".join(filled.values())).project(kept)
+    return connection.read_csv(glob.escape(str(path.resolve())), all_varchar=True, **options)
 
 
 def _explained(path: Path, error: Exception) -> str:

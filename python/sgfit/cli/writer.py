@@ -19,6 +19,7 @@ import pyarrow.parquet
 
 from sgfit.files import replacing
 
+PARQUET = (".parquet", ".pq")
 FORMULA = r"^[=+\-@\t\r]"
 """How text starts that a spreadsheet would run."""
 NUMBER = r"^[-+]?[0-9.,]+([eE][-+]?[0-9]+)?$"
@@ -26,6 +27,8 @@ NUMBER = r"^[-+]?[0-9.,]+([eE][-+]?[0-9]+)?$"
 
 def write(tables: Iterator[Any], path: Path | None) -> None:
     """By the path's ending as Parquet, TSV or CSV; without a path as CSV to standard output."""
+    if path is not None and path.suffix.lower() in (".xlsx", ".xls", ".json", ".feather"):
+        raise ValueError(f"cannot write {path.suffix}; end the name in .csv, .tsv or .parquet")
     if path is None:
         with tempfile.TemporaryDirectory() as scratch:
             _write(tables, copy := Path(scratch, "out.csv"))
@@ -40,7 +43,7 @@ def write(tables: Iterator[Any], path: Path | None) -> None:
 def _write(tables: Iterator[Any], path: Path) -> None:
     first = next(tables)
     with ExitStack() as stack:
-        if path.suffix.lower() == ".parquet":
+        if path.suffix.lower() in PARQUET:
             writer = stack.enter_context(pyarrow.parquet.ParquetWriter(path, first.schema))
         else:
             separator, header = "\t" if ".tsv" in path.suffixes[-2:] else ",", io.StringIO()

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,33 +35,19 @@ class SearchStep(NamedTuple):
     """The estimate of the held-out error afterwards, as `summary()` measures it."""
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class AdaptiveEstimator(ModelEstimator):
-    def __init__(
-        self,
-        *,
-        max_order: int | None = None,
-        include: Any = None,
-        exclude: Any = None,
-        categorical_features: Any = None,
-        bounds: Any = None,
-        axes: Any = None,
-        detail: bool = True,
-        lattice: str = "combination",
-        max_time: float | None = None,
-        n_jobs: int | None = None,
-        verbose: bool | None = None,
-    ) -> None:
-        self.max_order = max_order
-        self.include = include
-        self.exclude = exclude
-        self.categorical_features = categorical_features
-        self.bounds = bounds
-        self.axes = axes
-        self.detail = detail
-        self.lattice = lattice
-        self.max_time = max_time
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    max_order: int | None = None
+    include: Any = None
+    exclude: Any = None
+    categorical_features: Any = None
+    bounds: Any = None
+    axes: Any = None
+    detail: bool = True
+    lattice: str = "combination"
+    max_time: float | None = None
+    n_jobs: int | None = None
+    verbose: bool | None = None
 
     @contextmanager
     def _fitting(self) -> Iterator[Monitor]:

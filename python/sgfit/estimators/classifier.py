@@ -1,6 +1,8 @@
 """`SparseGridClassifier`."""
 
+import datetime as dt
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -17,6 +19,7 @@ from sgfit.parameters import real_number
 from sgfit.types import Floats
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class SparseGridClassifier(ClassifierMixin, AdaptiveEstimator):  # type: ignore[misc]
     """Classification on a sparse grid that grows where the data ask for it.
 
@@ -47,36 +50,7 @@ n_jobs, verbose
     ((0, 1), ['apart'])
     """
 
-    def __init__(
-        self,
-        *,
-        class_weight: Any = None,
-        max_order: int | None = None,
-        include: Any = None,
-        exclude: Any = None,
-        categorical_features: Any = None,
-        bounds: Any = None,
-        axes: Any = None,
-        detail: bool = True,
-        lattice: str = "combination",
-        max_time: float | None = None,
-        n_jobs: int | None = None,
-        verbose: bool | None = None,
-    ) -> None:
-        super().__init__(
-            max_order=max_order,
-            include=include,
-            exclude=exclude,
-            categorical_features=categorical_features,
-            bounds=bounds,
-            axes=axes,
-            detail=detail,
-            lattice=lattice,
-            max_time=max_time,
-            n_jobs=n_jobs,
-            verbose=verbose,
-        )
-        self.class_weight = class_weight
+    class_weight: Any = None
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
         """Finds the terms and fits them. `y` holds labels; all else is as for the regressor."""
@@ -106,6 +80,8 @@ n_jobs, verbose
     @property
     def classes_(self) -> NDArray[Any]:
         labels = self._model.classes
+        if all(type(label) is dt.datetime and not label.tzinfo for label in labels):
+            return np.array(labels, "M8[us]")
         plain = len({isinstance(label, str) for label in labels}) == 1 and np.isscalar(labels[0])
         return np.array(labels) if plain else np.fromiter(labels, object)
 

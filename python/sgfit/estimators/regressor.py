@@ -1,11 +1,13 @@
 """`SparseGridRegressor`."""
 
 import warnings
+from dataclasses import dataclass
 from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import RegressorMixin
+from sklearn.metrics import r2_score
 
 from sgfit.adaptive.fit import fit_means
 from sgfit.adaptive.outliers import Plausible
@@ -28,6 +30,7 @@ class OutlierWarning(UserWarning):
     """A few targets were so far off that they were left out of the fit."""
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class SparseGridRegressor(RegressorMixin, Predictor, AdaptiveEstimator):  # type: ignore[misc]
     """Regression on a sparse grid that grows where the data ask for it.
 
@@ -84,38 +87,8 @@ class SparseGridRegressor(RegressorMixin, Predictor, AdaptiveEstimator):  # type
     [(0, 1), (2,)]
     """
 
-    def __init__(
-        self,
-        *,
-        loss: str = "squared_error",
-        power: float = 1.5,
-        max_order: int | None = None,
-        include: Any = None,
-        exclude: Any = None,
-        categorical_features: Any = None,
-        bounds: Any = None,
-        axes: Any = None,
-        detail: bool = True,
-        lattice: str = "combination",
-        max_time: float | None = None,
-        n_jobs: int | None = None,
-        verbose: bool | None = None,
-    ) -> None:
-        super().__init__(
-            max_order=max_order,
-            include=include,
-            exclude=exclude,
-            categorical_features=categorical_features,
-            bounds=bounds,
-            axes=axes,
-            detail=detail,
-            lattice=lattice,
-            max_time=max_time,
-            n_jobs=n_jobs,
-            verbose=verbose,
-        )
-        self.loss = loss
-        self.power = power
+    loss: str = "squared_error"
+    power: float = 1.5
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -158,6 +131,16 @@ class SparseGridRegressor(RegressorMixin, Predictor, AdaptiveEstimator):  # type
             if not plausible.holds(np.r_[ranges.low, ranges.high]).all():
                 warnings.warn(_left_out(source, plausible), OutlierWarning, stacklevel=2)
         return self
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, exposure: Any = None) -> float:
+        """The R² of the predictions. A model that was fitted with an exposure needs one here."""
+        if self._model.exposed and exposure is None:
+            raise ValueError(
+                "score needs the exposure. To cross-validate, route it there, or fit the rates "
+                "y / exposure with sample_weight=exposure, which gives the same effects."
+            )
+        predictions = np.asarray(self.predict(X, exposure=exposure))
+        return float(r2_score(np.asarray(y), predictions, sample_weight=sample_weight))
 
     def _loss(self) -> Loss:
         if self.loss == "tweedie":

@@ -28,6 +28,7 @@ def to_state(model: Model) -> State:
         "tables": model.expansion.tables(),
         "link": model.link.kind,
         "classes": encode(model.classes),
+        "exposed": model.exposed,
         "truncate": model.link.truncate,
         "bounds": model.bounds,
         "flat": model.flat,
@@ -59,6 +60,7 @@ def from_state(state: State) -> Model:
         tuple(pair and (pair[0], pair[1]) for pair in state["bounds"]),
         state["flat"],
         decode(state["classes"]),
+        state["exposed"],
     )
 
 
