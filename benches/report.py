@@ -47,6 +47,13 @@ def megabytes(field: str) -> float:
     return int(Path("/proc/self/status").read_text().split(field + ":")[1].split()[0]) / 1000
 
 
+def measured(call: Callable[[], object], repeats: int = 1) -> tuple[float, float]:
+    """The seconds, and the megabytes by which the process grew at its peak."""
+    Path("/proc/self/clear_refs").write_text("5")  # forgets the peak so far
+    before = megabytes("VmRSS")
+    return timed(call, repeats)[0], megabytes("VmHWM") - before
+
+
 def apart(call: Callable[[], T]) -> T:
     """In a process of its own, so that its peak memory is its own."""
     with ProcessPoolExecutor(1, get_context("spawn")) as process:

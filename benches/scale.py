@@ -2,14 +2,13 @@
 
 from argparse import Namespace
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from interpret.glassbox import ExplainableBoostingRegressor
 from lightgbm import LGBMRegressor
 from sgfit import SparseGridRegressor
 
-from benches.report import apart, header, megabytes, row, timed
+from benches.report import apart, header, measured, row, timed
 from benches.simulations import FRIEDMAN, draw_friedman, friedman
 
 
@@ -19,10 +18,7 @@ def measure(name: str, rows: int) -> tuple[float, float, float, str]:
         SparseGridRegressor(n_jobs=1) if name == "sgfit" else LGBMRegressor(n_jobs=1, verbose=-1)
     )
     (X, y), test = draw_friedman(rows), draw_friedman(100_000, 1)[0]
-    Path("/proc/self/clear_refs").write_text("5")  # forgets the peak so far
-    before = megabytes("VmRSS")
-    seconds = timed(partial(model.fit, X, y), 3)[0]
-    peak = megabytes("VmHWM") - before
+    seconds, peak = measured(partial(model.fit, X, y), 3)
     right = str(set(model.terms_) == set(FRIEDMAN)) if name == "sgfit" else ""
     return seconds, float(np.mean((model.predict(test) - friedman(test)) ** 2)), peak, right
 

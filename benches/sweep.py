@@ -56,8 +56,8 @@ def as_categories(X: pd.DataFrame) -> pd.DataFrame:
 
 
 def trees(X: pd.DataFrame, y: Any, kind: Any = lightgbm.LGBMRegressor, **options: Any) -> Any:
-    """Early-stopped, or with its default 100 trees beyond 10,000 rows."""
-    if len(X) <= 10**4:
+    """Early-stopped, or with its default 100 trees beyond a million values."""
+    if X.size <= 10**6:
         return early_stopped(as_categories(X), y, kind, **options)
     return kind(n_jobs=1, verbose=-1, **options).fit(as_categories(X), y)
 

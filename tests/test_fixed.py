@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from sgfit import FixedGridRegressor, Grid, solver
 from sgfit.data.rows import ArrayRows
-from sgfit.fixed import roughness
+from sgfit.fixed.fit import roughness
 from strategies import BASES, assert_close, grids, seeds
 
 

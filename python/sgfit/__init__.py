@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from sgfit.interpolation.interface import EvaluationInterrupt as EvaluationInterrupt
     from sgfit.interpolation.interface import Interpolant as Interpolant
     from sgfit.interpolation.interface import interpolate as interpolate
-    from sgfit.saving.load import load as load
+    from sgfit.loading import load as load
 
 # scikit-learn and SciPy take a second to import, so each name is loaded when it is first used.
 _NAMES = {
@@ -37,7 +37,7 @@ _NAMES = {
         "interpolate",
     ],
     "data.sources": ["Batches"],
-    "saving.load": ["load"],
+    "loading": ["load"],
     "theory": ["theory"],
 }
 _MODULES = {name: module for module, names in _NAMES.items() for name in names}

@@ -109,3 +109,21 @@ def _distribution(column: Floats, weight: Floats | None) -> tuple[Floats, Floats
 def dyadic_axes(basis: str, bounds: list[Bounds]) -> _core.Axes:
     shared = {pair: _core.Axis.dyadic(basis, *pair) for pair in set(bounds)}
     return _core.Axes([shared[pair] for pair in bounds])
+
+
+def dyadic_box(training: Training, dim: int) -> list[Bounds]:
+    """The range that each of a dyadic grid's axes is stretched over."""
+    features, ranges = training.schema.features, training.survey.features
+    if len(features) != dim:
+        raise ValueError(f"X has {len(features)} feature(s), but the grid has {dim} dimensions")
+    box = []
+    for column, feature in enumerate(features):
+        if feature.kind == "category" or (gaps := int(ranges.missing[column])):
+            found = "categories" if feature.kind == "category" else f"{gaps:,} missing (NaN) values"
+            raise ValueError(
+                f"column {feature.name!r} has {found}, but a dyadic grid takes only numbers; "
+                "leave out `grid`, or use SparseGridRegressor"
+            )
+        low, high = float(ranges.low[column]), float(ranges.high[column])
+        box.append(training.bounds[column] or (low, high if high > low else low + 1 + abs(low)))
+    return box

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from sgfit import _core
+from sgfit.calibration import Calibration
 from sgfit.data.rows import as_matrix, block_rows, slices
 from sgfit.data.schema import Schema
 from sgfit.data.survey import Ranges, infinite_values
@@ -79,6 +80,23 @@ class Model:
             ]
         )
 
+    def trimmed(self) -> "Model":
+        """Without the knots of the columns that it does not use, which would be most of a wide
+        model's file. They keep their range."""
+        scales = [
+            own.by_row
+            for each in self.diagnostics
+            if isinstance(own := each.calibration, Calibration)
+        ]
+        indices = [index for each in (self.expansion, *scales) for index in each.core.indices()]
+        old = self.expansion.axes
+        depths = finest_depths(len(old), indices)
+        axes = _core.Axes(
+            [old[c] if depth else _range_of(old[c]) for c, depth in enumerate(depths)]
+        )
+        core = _core.Expansion(axes, self.expansion.outputs, self.expansion.core.tables())
+        return replace(self, expansion=Expansion(core))
+
     def output(self, number: int) -> "Model":
         """Of a classifier, the log-odds alone."""
         own = replace(self, expansion=self.expansion.output(number), flat=True)
@@ -143,3 +161,10 @@ class Model:
 
     def named(self, term: Term) -> tuple[Any, ...]:
         return tuple(self.schema.names[column] for column in term)
+
+
+def _range_of(axis: _core.Axis) -> _core.Axis:
+    ends = axis.state()[1][0]
+    if len(ends) < 3:
+        return axis
+    return _core.Axis.linear(np.array([ends[0], ends[-1]]), np.ones(2), 0.0, None, 1)

@@ -39,16 +39,17 @@ class Core:
         core = cls(axes, posterior, np.ones(1), Tangent(loss))
         return core if loss.quadratic else core.reweighted(block).updated()
 
-    def refitted(self, subspaces: list[Index], block: Block) -> "Core":
+    def refitted(self, subspaces: list[Index], block: Block, reweigh: bool = True) -> "Core":
         """On other subspaces, the constant first, from variances that fall with the depth."""
         equations = self.tangent.equations(_core.Grid(self.axes, subspaces), subspaces, block)
         variances = [4.0 ** -sum(depth for _, depth in index) for index in subspaces[1:]]
         noise = 1e-3 if self.loss.quadratic else self.posterior.noise
         posterior = Posterior.of(equations, np.array([FREE, *variances]), noise)
-        core = Core(self.axes, posterior, np.ones(len(subspaces)), self.tangent).reweighted(block)
+        core = Core(self.axes, posterior, np.ones(len(subspaces)), self.tangent)
+        rows = block if reweigh else None
         for _ in range(UPDATES):
-            core = core.updated().reweighted(block)
-        return core
+            core = core.reweighted(rows).updated()
+        return core.reweighted(rows)
 
     def updated(self) -> "Core":
         own = self.posterior
@@ -119,10 +120,12 @@ class Core:
         more = self.equations(block.take(slice(self.rows, None)))
         return self.on(self.posterior.equations + more).reweighted(block)
 
-    def reweighted(self, rows: Summable) -> "Core":
-        """After Newton's steps on its own rows, until the tangent holds at its mean."""
+    def reweighted(self, rows: Summable | None) -> "Core":
+        """After Newton's steps on its own rows, if given, until the tangent holds at its mean."""
         core = self
-        for _ in range(0 if self.loss.quadratic else NEWTON_STEPS):
+        if rows is None or self.loss.quadratic:
+            return core
+        for _ in range(NEWTON_STEPS):
             goal = core._function(core.posterior.mean, core.rows)
             if (tangent := core.tangent.toward(goal, rows, core.posterior.noise)) is None:
                 break
@@ -153,7 +156,7 @@ class Core:
     def settled(self, prices: Prices, block: Block | None = None) -> "Core":
         """With the variances updated, and without the subspaces that no longer pay. Given its own
         rows, it is reweighted before and after."""
-        core = self.reweighted(block) if block else self
+        core = self.reweighted(block)
         variances, noise = core.posterior.estimates(self.loss)
         if not 0.7 < noise / core.posterior.noise < 1.4:
             # Worth is measured against the noise, which has changed too much for that.
@@ -162,7 +165,7 @@ class Core:
         kept = prune(core.posterior, core.inflation / core._underrated(block), prices)
         posterior = Posterior.of(core.posterior.equations.only(kept), variances[kept], noise)
         core = Core(self.axes, posterior, self.inflation[kept], core.tangent)
-        return core.reweighted(block) if block else core
+        return core.reweighted(block)
 
     def _underrated(self, block: Block | None) -> Floats:
         """The factor by which the tangent underrates the cost of removing each member.

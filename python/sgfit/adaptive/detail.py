@@ -25,6 +25,9 @@ RATE = 0.08
 MOST_STEPS = 3000
 PROGRESS = 2e-5
 """The share of the held-out loss that a step must save, on average."""
+CERTAIN = 2500.0
+"""The deviance that is added to that loss where the noise is known. Nearly separable classes would
+otherwise go on for thousands of steps, each a large share of next to nothing."""
 PATIENCE = (4, 2e6, 30)
 """Steps without progress: two million over the rows, within these limits, as more rows speak more
 clearly. A quarter of the steps so far is added."""
@@ -91,11 +94,11 @@ class Run:
 def boost(runs: list[Run], monitor: Monitor) -> tuple[float, list[Step]]:
     """Leaves each run with its grids up to the least held-out loss; returns that and the path."""
     losses, best = [sum(run.first_loss for run in runs)], 0
-    rows = len(runs[0].block)
+    rows, floor = len(runs[0].block), CERTAIN if runs[0].core.loss.known_noise else 0.0
     patience = sorted([PATIENCE[0], PATIENCE[1] / rows / len(runs), PATIENCE[2]])[1]
     while len(losses) <= min(1.25 * best + patience, MOST_STEPS) and not monitor.expired():
         losses.append(sum(run.step() for run in runs))
-        if losses[-1] < losses[best] * (1 - PROGRESS * (len(losses) - 1 - best)):
+        if losses[best] - losses[-1] > (losses[best] + floor) * PROGRESS * (len(losses) - 1 - best):
             best = len(losses) - 1
         monitor.show(f"{len(losses):,} steps")
     steps = int(np.argmin(losses))

@@ -33,7 +33,7 @@ def fit_means(
     )
     diagnostics = (diagnose(found, found.expansion, rules),)
     model = Model(training.schema, found.expansion, loss.link, diagnostics, training.bounds)
-    return replace(model, exposed=training.exposed), found.plausible
+    return replace(model, exposed=training.exposed).trimmed(), found.plausible
 
 
 def fit_classes(training: Training, shifts: Floats, rules: Rules, monitor: Monitor) -> Model:
@@ -63,7 +63,7 @@ def fit_classes(training: Training, shifts: Floats, rules: Rules, monitor: Monit
         training.bounds,
         flat=len(shifts) == 2,
         classes=classes.labels,
-    )
+    ).trimmed()
 
 
 def _stages(

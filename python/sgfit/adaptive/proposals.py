@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import TypeVar
 
+import numpy as np
+
 from sgfit.adaptive.candidates import Lattice
 from sgfit.types import Index, term_of
 
@@ -13,11 +15,12 @@ Item = TypeVar("Item")
 
 WIDEST = 4
 """Columns in a grid. More cost twice as much each, and gained nothing."""
-NODES_A_ROW, TABLE_NODES = 4, (1 << 14, 1 << 18)
-"""A table has at most so many nodes for each row, within these limits."""
-ALL_NODES = 1 << 22
+NODES_A_ROW, TABLE_NODES = (16, 4), (1 << 14, 1 << 18)
+"""A table has at most so many nodes for each row up to the first limit, and then the second."""
+ALL_NODES, ALL_NODES_A_ROW = 1 << 22, 512
 """Once a run's tables have so many nodes (32 MB), only small ones are added. With k classes
 there are k − 1 runs whose tables have k outputs, so each has less."""
+LEAST_NODES = 64
 FRESH, FROM_CORE, UNCHANGED = 0.3, 0.1, 0.15
 """The chance of a random grid; else of one near the core's; else of a helpful one as it was."""
 RECENT = 40
@@ -30,12 +33,14 @@ class Proposals:
     def __init__(self, lattice: Lattice, seeds: list[Index], rows: int, seed: int) -> None:
         self._lattice, self._draw = lattice, random.Random(seed).random
         self._nodes = [[1 + size for size in accumulate(sizes)] for sizes in lattice.sizes]
-        self._largest = min(max(NODES_A_ROW * rows, TABLE_NODES[0]), TABLE_NODES[1])
+        self._largest = max(np.minimum(np.multiply(NODES_A_ROW, rows), TABLE_NODES).tolist())
         self._order = min(WIDEST, lattice.rules.max_order, len(lattice.columns))
         self._seeds = [index for index in seeds if 0 < len(index) <= self._order]
         self._helped: list[Index] = []
         self._tables: set[Index] = set()
-        self._room = ALL_NODES // max(lattice.rules.classes**2 // 8, 1)
+        self._room = min(ALL_NODES, ALL_NODES_A_ROW * rows) // max(lattice.rules.classes**2 // 4, 1)
+        self._largest = max(min(self._largest, self._room // 8), LEAST_NODES)
+        self._small = min(max(self._largest // 8, LEAST_NODES), 2048)
 
     def used(self, grid: Index) -> None:
         self._helped.append(grid)
@@ -71,7 +76,7 @@ class Proposals:
                 self._mutate(depths := dict(self._pick(self._seeds)))
                 self._deepen(depths)
             grid = tuple(sorted(depths.items()))
-            affordable = self._size(depths) <= min(self._largest, max(self._room, 2048))
+            affordable = self._size(depths) <= min(self._largest, max(self._room, self._small))
             if (affordable or len(grid) == 1) and self._lattice.allows(term_of(grid)):
                 return grid
 

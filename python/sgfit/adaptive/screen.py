@@ -1,7 +1,5 @@
 """Cuts many candidates down to a shortlist, by the residual's projection on them."""
 
-from itertools import combinations
-
 import numpy as np
 
 from sgfit import _core
@@ -11,7 +9,7 @@ from sgfit.adaptive.evidence import functions_of, rough_gains
 from sgfit.adaptive.prices import Prices
 from sgfit.adaptive.selection import Shortlist
 from sgfit.data.rows import Block
-from sgfit.types import Floats, Index, Ints, term_of
+from sgfit.types import Floats, Index, term_of
 
 SHORTLIST, SHORTLIST_SHARE = 150, 0.2
 """A shortlist has so many functions, and this share of the core's besides."""
@@ -21,13 +19,6 @@ NOISE_FLOOR = 0.1
 """The share of the average noise that is assumed wherever the residuals happen to be tiny."""
 SIGN_FLIPS = 48
 """Random signs for the groups, whose projections estimate the sum of their squared scores."""
-PAIRED_COLUMNS = 40
-"""The most columns among which all pairs are screened beyond their first depths."""
-PAIR_ROWS = 8e6
-"""The budget of that screen, in pairs times rows."""
-PRODUCT_ROWS = 2e9
-"""The budget of the screen of products, in multiplications."""
-BEST_PRODUCTS = 60
 
 
 class Screen:
@@ -51,7 +42,7 @@ class Screen:
         X, grid = self.block.X, self._grid(candidates)
         offsets = grid.offsets()
         sizes = np.diff(offsets)
-        sums, squares = self._sums(grid)
+        sums, squares = self.sums(grid)
         energies = np.add.reduceat(sums**2 / (squares + 1e-300), offsets[:-1])
         energies /= [novelty.get(index, 1.0) for index in candidates]
         # Overlap with the core hides part of a gain here, so only half the price is asked.
@@ -77,14 +68,14 @@ class Screen:
         rhs = sums[functions] + self.core.posterior.mean @ old
         return Shortlist(subspaces, starts, columns, rhs, inflation)
 
-    def _sums(self, grid: _core.Grid) -> Floats:
+    def sums(self, grid: _core.Grid) -> Floats:
         """Σφ·w·r and Σ(φ·w·r)² for each function."""
         return grid.project(self.block.X, self.scores[:, None], squared=self.spread, located=True)
 
     def inflation(self, subspaces: list[Index]) -> Floats:
         grid, none = self._grid(subspaces), np.empty((len(self.block), 0))
         information = grid.project(self.block.X, none, squared=self.weight, located=True)[0]
-        sums, squares = self._sums(grid)
+        sums, squares = self.sums(grid)
         return self._inflation(grid, sums, squares, information)
 
     def _inflation(
@@ -119,97 +110,3 @@ class Screen:
             sums @ np.linalg.solve(m + m.max() * ridge, sums) for m in (gram, covariance)
         )
         return float(plain / (robust * self.noise))
-
-    def most_promising(self, count: int) -> tuple[int, ...]:
-        """The columns whose main effects score highest."""
-        mains = self.lattice.main_effects()
-        grid = self._grid(mains)
-        sums, squares = self._sums(grid)
-        owners = np.repeat([index[0][0] for index in mains], np.diff(grid.offsets())).astype(
-            np.intp
-        )
-        scores = np.bincount(owners, sums**2 / (squares + 1e-300) - 1, len(self.lattice.axes))
-        return tuple(sorted(self.lattice.columns, key=lambda column: -scores[column])[:count])
-
-    def likely_columns(self) -> list[int]:
-        """The core's columns, the strongest first; then those that the residual's size depends on,
-        as it does on the columns of an interaction without main effects."""
-        columns, posterior = self.lattice.columns, self.core.posterior
-        strength = np.zeros(len(self.lattice.axes))
-        for index, energy in zip(
-            self.core.subspaces, posterior.sums(posterior.mean**2), strict=True
-        ):
-            for column, _ in index:
-                strength[column] += energy
-        mains = [index for column in columns for index in self.lattice.box((column,), 3)]
-        grid, size = self._grid(mains), np.abs(self.scores)
-        sums = grid.project(self.block.X, (size - size.mean())[:, None], located=True)[0]
-        owners = np.repeat([index[0][0] for index in mains], np.diff(grid.offsets()))
-        hints = np.bincount(owners, sums**2 / (size.var() * len(size) + 1e-300) - 1, len(strength))
-        # Turn about, so that neither kind crowds out the other.
-        ranks = [np.argsort(np.argsort(-key, kind="stable")) for key in (strength, hints)]
-        place = np.minimum(np.where(strength > 0, ranks[0], np.inf), 3 * ranks[1] + 2)
-        return sorted(columns, key=lambda column: place[column])
-
-    def interactions(self, likely: list[int]) -> list[Index]:
-        """Those that no step from the core need lead to."""
-        if self.lattice.rules.max_order == 1:
-            return []
-        affordable = int((2 * PAIR_ROWS / len(self.block)) ** 0.5)
-        paired = sorted(likely[: min(max(affordable, 10), PAIRED_COLUMNS)])
-        depth = 4 if len(paired) <= 20 else 3
-        pairs = [
-            index for pair in combinations(paired, 2) for index in self.lattice.box(pair, depth)
-        ]
-        return pairs + self._products(likely)
-
-    def _products(self, likely: list[int]) -> list[Index]:
-        """The best products of a small subspace and a first depth, from one matrix product."""
-        lattice = self.lattice
-        firsts: list[Index] = [((column, 1),) for column in likely]
-        right = self._grid(firsts)
-        rows = min(len(self.block), max(int(PRODUCT_ROWS / right.size**2), 2000))
-        members = [index for index in self.core.subspaces[1:] if lattice.size(index) <= 2]
-        seconds = [index for column in likely for index in lattice.box((column,), 2)]
-        pairs = [
-            index
-            for k in range(min(len(likely), 64))
-            for j in range(k)
-            for index in lattice.box(tuple(sorted((likely[j], likely[k]))), 1)
-        ]
-        small = [
-            index
-            for index in dict.fromkeys(firsts + members + seconds + pairs)
-            if lattice.size(index) <= 4
-        ]
-        count = np.searchsorted(
-            np.cumsum([lattice.size(index) for index in small]),
-            max(2 * PRODUCT_ROWS / rows / right.size, right.size),
-            "right",
-        )
-        left = self._grid(small[:count])
-        if not left.size:
-            return []
-        products = left.gram(self.block.X[:rows], self.scores[:rows], other=right, located=True)
-        energies = products**2
-        for axis, grid in enumerate((left, right)):
-            starts: Ints = grid.offsets()
-            energies = np.add.reduceat(energies, starts[:-1], axis) / np.expand_dims(
-                np.diff(starts) ** 0.5, 1 - axis
-            )
-        places = {column: place for place, column in enumerate(likely)}
-        for row, index in enumerate(small[:count]):
-            energies[row, [places[column] for column in term_of(index)]] = 0
-        top = min(BEST_PRODUCTS, energies.size)
-        best = zip(
-            *np.unravel_index(
-                np.sort(np.argpartition(-energies.ravel(), top - 1)[:top]), energies.shape
-            ),
-            strict=True,
-        )
-        found = (
-            tuple(sorted(small[row] + firsts[column]))
-            for row, column in best
-            if energies[row, column] > 0
-        )
-        return [index for index in found if lattice.fits(index)]

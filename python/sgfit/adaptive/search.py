@@ -20,6 +20,7 @@ from sgfit.adaptive.monitor import Monitor
 from sgfit.adaptive.prices import LOOSE, STRICT, Prices
 from sgfit.adaptive.screen import Screen
 from sgfit.adaptive.selection import Shortlist, admit, worths
+from sgfit.adaptive.wide import PAIRED_COLUMNS, interactions, likely_columns
 from sgfit.data.rows import Block
 from sgfit.diagnostics import Step
 from sgfit.losses import Loss
@@ -37,6 +38,8 @@ STALL = 0.002
 which is how the cost of a round grows."""
 DOUBLING = 0.05
 """The share of the error that doubling a core must save, once it is no longer cheap."""
+CHEAP_STEP = 2e8
+"""Rows times functions squared. A larger start is pruned before any of Newton's steps."""
 PARTNERS = 20
 """Columns that every member is tried with in a round. Beyond so many, the likeliest are taken."""
 
@@ -119,10 +122,13 @@ class Search(Growth):
         room = min(FULL / 1.5, 0.8 * len(rows) - 1)
         if len(rows) > FEW_ROWS or sum(map(lattice.size, linear)) > room:
             linear = [index for index in linear if lattice.size(index) <= 2]
-        if not 0 < sum(map(lattice.size, linear)) <= room:
+        if not 0 < (size := sum(map(lattice.size, linear))) <= room:
             return
-        core = self.core.refitted([(), *linear], rows)
+        cheap = self.core.loss.quadratic or len(rows) * size**2 < CHEAP_STEP
+        core = self.core.refitted([(), *linear], rows, reweigh=cheap)
         core = replace(core, inflation=Screen(lattice, core, rows).inflation(core.subspaces))
+        if not cheap:
+            core = core.settled(prices)
         self.core = self.small = core.settled(prices, rows)
         gains = worths(self.core.posterior, self.core.inflation)
         first = sorted(
@@ -166,7 +172,7 @@ class Search(Growth):
         if len(self.lattice.columns) > PARTNERS:
             # The interactions of many columns would crowd out the weaker main effects.
             other._settle_mains()
-        other._grow(LOOSE_ROUNDS)
+        other._grow(LOOSE_ROUNDS, widely=len(self.lattice.columns) <= PAIRED_COLUMNS)
         return other
 
     def _grow(self, rounds: int = ROUNDS, until: float = np.inf, widely: bool = True) -> None:
@@ -181,9 +187,9 @@ class Search(Growth):
                 return
             screen, wide = self._screen(), []
             if stalled and widely:
-                likely = screen.likely_columns()
+                likely = likely_columns(screen)
                 self._partners = tuple(sorted(likely[:PARTNERS]))
-                wide = self.lattice.main_effects() + screen.interactions(likely)
+                wide = self.lattice.main_effects() + interactions(screen, likely)
             wider = chain(*(self.lattice.widened(s, self._partners) for s in self.core.subspaces))
             stalls = self._round(screen, [*self._steps(), *wider, *wide]) < self._stall()
             if stalled and stalls:

@@ -18,6 +18,7 @@ from sgfit.adaptive.monitor import Monitor
 from sgfit.adaptive.prices import STRICT, Prices
 from sgfit.adaptive.screen import Screen
 from sgfit.adaptive.search import FULL, PARTNERS
+from sgfit.adaptive.wide import most_promising
 from sgfit.data.rows import Block
 from sgfit.diagnostics import Step
 from sgfit.losses import Loss
@@ -37,7 +38,7 @@ class TensorSearch:
     def run(self) -> Fit:
         required = self.lattice.first(tuple(sorted(set().union(*self.lattice.rules.include))))
         screen = Screen(self.lattice, self._constant, self.block)
-        columns = screen.most_promising(PARTNERS)
+        columns = most_promising(screen, PARTNERS)
         chain = [required]
         while len(chain) - 1 - chain.index(self._best(chain)) < BEYOND and self._go(
             chain, columns, 1

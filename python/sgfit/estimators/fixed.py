@@ -9,7 +9,7 @@ from sklearn.base import RegressorMixin
 from sklearn.exceptions import NotFittedError
 
 from sgfit import _core
-from sgfit.axes import axes_from_data, dyadic_axes, sample_of
+from sgfit.axes import axes_from_data, dyadic_axes, dyadic_box, sample_of
 from sgfit.data.parts import read_weights
 from sgfit.data.rows import ArrayRows
 from sgfit.data.schema import Feature, Schema
@@ -19,7 +19,9 @@ from sgfit.data.table import read_table
 from sgfit.data.training import Training, prepare
 from sgfit.estimators.base import ModelEstimator
 from sgfit.expansion import Expansion
-from sgfit.fixed import Running, choose_alpha, choose_grid, diagnose, fit_grid
+from sgfit.fixed.choose import choose_alpha, choose_grid
+from sgfit.fixed.diagnose import diagnose
+from sgfit.fixed.fit import Running, fit_grid
 from sgfit.grid import Grid, NormalEquations, check_grid
 from sgfit.index_set import IndexSet
 from sgfit.interface import Predictor
@@ -149,7 +151,7 @@ class FixedGridRegressor(RegressorMixin, Predictor, ModelEstimator):  # type: ig
                 if len(_centres(training)) != model.expansion.outputs:
                     raise ValueError(f"y must have {model.expansion.outputs} column(s), as before")
                 if self.grid is not None:
-                    _box(training, self.grid)
+                    dyadic_box(training, self.grid.dim)
                 running = before + Running.of(
                     Problem(training.rows, grid, before.centres), training.weight_unit, None
                 )
@@ -261,10 +263,10 @@ class FixedGridRegressor(RegressorMixin, Predictor, ModelEstimator):  # type: ig
             sample = sample_of(training)
             return choose_grid(sample, axes_from_data(training, sample), count, alpha)
         # The fitted function is the same in every basis, and this one is well conditioned.
-        grid = self.grid.core.on(dyadic_axes("normalized", _box(training, self.grid)))
-        return grid, choose_alpha(
-            sample_of(training), grid, count
-        ).alpha if alpha is None else alpha
+        grid = self.grid.core.on(dyadic_axes("normalized", dyadic_box(training, self.grid.dim)))
+        if alpha is None:
+            alpha = choose_alpha(sample_of(training), grid, count).alpha
+        return grid, alpha
 
     @property
     def index_set_(self) -> IndexSet:
@@ -279,23 +281,3 @@ class FixedGridRegressor(RegressorMixin, Predictor, ModelEstimator):  # type: ig
 
 def _centres(training: Training) -> Floats:
     return (training.survey.targets.low + training.survey.targets.high) / 2
-
-
-def _box(training: Training, grid: Grid) -> list[Bounds]:
-    """The range that each of a dyadic grid's axes is stretched over."""
-    features, ranges = training.schema.features, training.survey.features
-    if len(features) != grid.dim:
-        raise ValueError(
-            f"X has {len(features)} feature(s), but the grid has {grid.dim} dimensions"
-        )
-    box = []
-    for column, feature in enumerate(features):
-        if feature.kind == "category" or (gaps := int(ranges.missing[column])):
-            found = "categories" if feature.kind == "category" else f"{gaps:,} missing (NaN) values"
-            raise ValueError(
-                f"column {feature.name!r} has {found}, but a dyadic grid takes only numbers; "
-                "leave out `grid`, or use SparseGridRegressor"
-            )
-        low, high = float(ranges.low[column]), float(ranges.high[column])
-        box.append(training.bounds[column] or (low, high if high > low else low + 1 + abs(low)))
-    return box

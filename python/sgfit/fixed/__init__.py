@@ -1,0 +1,1 @@
+"""The fit on one grid that is given, or chosen by cross-validation."""

@@ -1,0 +1,112 @@
+"""Chooses the grid and the penalty by generalised cross-validation, Hegland's (8)."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import eigh
+
+from sgfit import _core
+from sgfit.data.rows import Block, spread
+from sgfit.expansion import dense_design
+from sgfit.fixed.fit import roughness
+from sgfit.solver import DENSE
+from sgfit.types import Floats, Index
+
+JUDGED_ROWS = 50_000
+"""Over 30 for each function that is searched."""
+SEARCHED = 1500
+"""The most functions for which alpha is searched, which takes an eigendecomposition."""
+CHEAP = 600
+"""Grids up to this size are all tried, since a periodic signal gains nothing at first."""
+ALPHAS = np.logspace(-14, 4, 109)
+CAUTION = 1.4
+"""Each degree of freedom counts this much, against generalised cross-validation's overfitting."""
+WORTHWHILE = 0.995
+"""A deeper grid must lower the estimated squared error to this share."""
+
+
+@dataclass(frozen=True)
+class Choice:
+    alpha: float
+    error: float
+    """The estimate of Hegland's (8), as a share of the targets' variance."""
+
+
+def _spectrum(grid: _core.Grid, X: Floats, y: Floats, weight: Floats) -> tuple[Floats, Floats]:
+    """The Gram matrix's eigenvalues, and the squared right-hand side along each eigenvector.
+
+    The constant is free, so it is eliminated, and the units are those that make the penalty the
+    identity. With fewer rows than functions, the rows' own products have the same eigenvalues.
+    """
+    scale, few = 1 / np.sqrt(roughness(grid)[1:]), len(X) < grid.size
+    if few:
+        design, root = dense_design(grid, X)[:, 1:] * scale, np.sqrt(weight)[:, None]
+        design = (design - weight @ design) * root
+        matrix, rhs = design @ design.T, y * root
+    else:
+        gram, rhs = grid.gram(X, weight), grid.project(X, y, weight).T[1:] * scale[:, None]
+        matrix = (gram[1:, 1:] - np.outer(gram[0, 1:], gram[0, 1:])) * np.outer(scale, scale)
+    values, vectors = eigh(matrix, driver="evd", overwrite_a=True, check_finite=False)
+    values = np.maximum(values, 0.0)
+    return values, np.mean((vectors.T @ rhs) ** 2, axis=1) * (values if few else 1.0)
+
+
+def choose_alpha(sample: Block, grid: _core.Grid, rows: int) -> Choice:
+    """By generalised cross-validation on a sample of `rows` rows, for the grid's smoothest part."""
+    subspaces, sample = grid.subspaces(), sample.take(spread(len(sample), JUDGED_ROWS)).tempered()
+    order = np.argsort(
+        [len(index) + sum(depth for _, depth in index) for index in subspaces], kind="stable"
+    )
+    kept = order[np.diff(grid.offsets())[order].cumsum() <= SEARCHED]
+    part = _core.Grid(grid.axes, [subspaces[number] for number in kept])
+    weight = sample.weights / sample.total_weight
+    y = sample.y - weight @ sample.y
+    sizes = np.sqrt(weight @ y**2)
+    y = y / np.where(sizes > 0, sizes, 1.0)
+    if part.size == 1:
+        return Choice(1.0, 1.0)
+    values, energy = _spectrum(part, sample.X, y, weight)
+    alphas = ALPHAS[values[-1] * 1e-12 <= ALPHAS, None]
+    explained = (energy * (values + 2 * alphas) / (values + alphas) ** 2).sum(axis=1)
+    residual = np.maximum(np.mean(sizes > 0) - explained, 1e-14)
+    freedom = CAUTION * (values / (values + alphas)).sum(axis=1) * (weight @ weight)
+    errors = residual / np.maximum(1 - freedom, 1e-9) ** 2
+    best = len(errors) - 1 - int(errors[::-1].argmin())
+    # The penalty stands for a prior, whose weight falls as the rows grow.
+    return Choice(float(alphas[best, 0]) * len(sample) / rows, float(errors[best]))
+
+
+def _grids(axes: _core.Axes, most: float) -> Iterator[_core.Grid]:
+    """Total-depth grids from depth 1 on, up to a size. If the pairs of depth 2 alone are too many
+    for a dense solve, they are additive."""
+    additive, last = _core.Grid.count(axes, "total_depth", 2) > DENSE, 0
+    mains: list[Index] = [()]
+    for depth in range(1, 32):
+        mains += [((c, depth),) for c in range(len(axes)) if depth < len(axes[c].sizes)]
+        own = _core.Grid(axes, mains)
+        size = own.size if additive else _core.Grid.count(axes, "total_depth", depth)
+        if not last < size <= (most if depth > 1 or most < DENSE else np.inf):
+            return
+        yield own if additive else _core.Grid.from_rule(axes, "total_depth", depth)
+        last = int(size)
+
+
+def choose_grid(
+    sample: Block, axes: _core.Axes, rows: int, alpha: float | None
+) -> tuple[_core.Grid, float]:
+    """The grid and the penalty with the least estimated error, or the given penalty."""
+    grids = _grids(axes, min(len(sample) / 8, DENSE) if alpha == 0 else DENSE)
+    grid = _core.Grid(axes, [()]) if alpha == 0 else next(grids)
+    best, stalled = (grid, choose_alpha(sample, grid, rows)), 0
+    for step, grid in enumerate(grids):
+        if stalled >= 2 and grid.size > CHEAP:
+            break
+        choice = choose_alpha(sample, grid, rows)
+        paid = choice.error < WORTHWHILE * best[1].error
+        if grid.size > SEARCHED:
+            # Only its smoothest part was judged, so it is also taken if the last step paid.
+            best = (grid, choice) if paid else best if stalled or not step else (grid, best[1])
+            break
+        best, stalled = ((grid, choice), 0) if paid else (best, stalled + 1)
+    return best[0], best[1].alpha if alpha is None else alpha
