@@ -71,7 +71,7 @@ def test_level_12_solves_without_a_matrix():
 
 
 @pytest.mark.parametrize("alpha", [0, 1e-4])
-def test_the_three_solvers_agree(monkeypatch, alpha):
+def test_the_solvers_for_many_rows_agree(monkeypatch, alpha):
     grid, T = Grid.sparse(2, 4, "normalized").core, uniform(20_000) ** 1.5
     rows = ArrayRows(T.T, np.column_stack([bohn(T), T[:, 0] > 0.5]), uniform(20_000, 1, 1)[:, 0])
 
@@ -185,3 +185,22 @@ def test_bad_input_is_named(options, X, message):
 def test_the_default_looks_past_depths_that_gain_nothing(dim, f):
     T = uniform(5000, dim)
     assert FixedGridRegressor().fit(T, f(T[:, 0])).score(T, f(T[:, 0])) > 0.9
+
+
+def test_few_rows_solve_as_the_whole_system_does(monkeypatch):
+    rng, grid = np.random.default_rng(0), Grid.sparse(3, 3, "normalized").core
+    rows = ArrayRows(rng.random((3, 90)), rng.normal(size=(90, 2)), rng.uniform(0.1, 1, 90))
+    problem, penalty = solver.Problem(rows, grid, np.array([1.0, 0])), 1e-3 * roughness(grid)
+    direct = solver.solve(problem, penalty)
+    monkeypatch.setattr(solver, "DENSE", grid.size - 1)
+    dual = solver.solve(problem, penalty)
+    assert dual.method == "rows"
+    assert_close(dual.coefficients, direct.coefficients, 9)
+    assert np.isclose(dual.freedom(), grid.size - np.trace(direct.inverse(np.diag(penalty))))
+
+
+def test_a_wide_table_gets_curves_for_its_columns():
+    X = np.random.default_rng(0).uniform(-1, 1, (3000, 120))
+    model = FixedGridRegressor().fit(X, np.abs(X[:, 0]) + X[:, 119] ** 2)
+    assert max(map(len, model.terms_)) == 1
+    assert model.score(-X, np.abs(X[:, 0]) + X[:, 119] ** 2) > 0.98

@@ -164,3 +164,11 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(OSError, match="no space"):
         MODELS["interpolant"]().save(path)
     assert (path.read_text(), list(tmp_path.iterdir())) == ("old", [path])
+
+
+def test_idle_columns_leave_only_their_range_in_the_file(tmp_path):
+    X = np.random.default_rng(0).random((3000, 60))
+    model = SparseGridRegressor().fit(X, np.sin(4 * X[:, 0]) + X[:, 1] * X[:, 59] * 0.1)
+    model.save(path := tmp_path / "model")
+    assert path.stat().st_size < 400_000
+    assert np.array_equal(load(path).predict_interval(X), model.predict_interval(X))

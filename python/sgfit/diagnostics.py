@@ -8,7 +8,7 @@ import numpy as np
 
 from sgfit import _core
 from sgfit.calibration import Calibration, calibrate
-from sgfit.data.rows import Block
+from sgfit.data.rows import Block, slices
 from sgfit.dispersion import Dispersion
 from sgfit.expansion import Expansion, dense_design, finest_depths
 from sgfit.marginal import Marginal
@@ -17,6 +17,8 @@ from sgfit.types import Floats, Index, Ints, Term
 ROUNDING = 1e-9
 """A term below this share of the whole is only what rounding left of a zero."""
 IMPORTANCE_ROWS = 2000
+TERM_VALUES = 1 << 20
+"""Terms are measured a few at a time, with so many values."""
 DENSITY_ROWS = 20_000
 DRAWN_TERMS = 30
 """The largest terms, for which bands and densities are kept."""
@@ -112,17 +114,18 @@ def _importances(
 ) -> dict[Term, Importance]:
     """The outputs are pooled."""
     weight, terms, outputs = rows.weights / rows.total_weight, expansion.terms(), expansion.outputs
-    level = float(np.abs(terms.pop(()).mean()).max())
-    parts = Expansion.side_by_side(expansion.axes, outputs, list(terms.values()))(rows.X).T
-    values, centred = (
-        np.hstack(list(own)).T for own in (parts, parts - (parts @ weight)[..., None])
-    )
-    weight = np.tile(weight / outputs, outputs)
-    sizes = np.sqrt(weight @ values**2)
-    total = centred.sum(axis=1)
-    variance = float(weight @ total**2) or np.inf
-    shares, own = (weight * total) @ centred / variance, weight @ centred**2 / variance
-    least = max(ROUNDING * float(np.sqrt(weight @ total**2)), 1e-14 * level)
+    level, parts = float(np.abs(terms.pop(()).mean()).max()), list(terms.values())
+    total = expansion.evaluate(rows.X).T
+    total -= (total @ weight)[:, None]
+    moments = np.zeros((3, len(parts)))
+    for some in slices(len(parts), max(TERM_VALUES // total.size, 1)):
+        values = Expansion.side_by_side(expansion.axes, outputs, parts[some])(rows.X).T
+        squares, means = np.einsum("otr,otr,r->t", values, values, weight), values @ weight
+        products = np.einsum("otr,or->t", values, total * weight)
+        moments[:, some] = np.array([squares, products, squares - (means**2).sum(axis=0)]) / outputs
+    sizes, variance = np.sqrt(moments[0]), float(np.mean(total**2 @ weight))
+    shares, own = moments[1:] / (variance or np.inf)
+    least = max(ROUNDING * variance**0.5, 1e-14 * level)
     found = zip(
         terms,
         map(Importance, sizes.tolist(), shares.tolist(), (shares - own).tolist()),

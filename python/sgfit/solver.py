@@ -1,12 +1,13 @@
 """Penalised least squares on a grid: (ΦᵀWΦ + diag(penalty))·c = ΦᵀWy.
 
-`solve` takes the cheapest of three ways:
+`solve` takes the cheapest of four ways:
 
 - a small system is assembled and factored by Cholesky;
 - a small system with so many rows that assembly costs more than iterating goes by conjugate
   gradients, preconditioned by the Cholesky factor of a sample's system;
-- a large system goes by conjugate gradients with a diagonal preconditioner. One step is an
-  evaluation and its transpose, so no matrix is held.
+- a large penalised system with few rows is solved through the products of those rows;
+- any other large system goes by conjugate gradients with a diagonal preconditioner. One step is
+  an evaluation and its transpose, so no matrix is held.
 """
 
 import operator
@@ -21,11 +22,14 @@ from scipy.sparse.linalg import LinearOperator, cg
 
 from sgfit import _core
 from sgfit.data.rows import Block, MappedRows, Rows
+from sgfit.expansion import dense_design
 from sgfit.threads import factoring_threads
 from sgfit.types import Floats, Sparse
 
 DENSE = 4096
 """The most unknowns for Cholesky. Beyond it one factorization outlasts a user's Ctrl-C."""
+FEW_ROWS = 2048
+"""The most for which a design matrix of up to 4·DENSE functions is held: 268 MB."""
 SAMPLE_ROWS_EACH = 24
 """Rows for each unknown in the preconditioner's sample; each step then gains a factor near 5."""
 PASSES = 60
@@ -52,7 +56,7 @@ class NotUniqueError(ValueError):
 class Solution:
     coefficients: Floats
     """Functions by outputs."""
-    method: Literal["cholesky", "sampled cg", "cg"]
+    method: Literal["cholesky", "rows", "sampled cg", "cg"]
     steps: int = 0
     inverse: Callable[[Floats], Floats] | None = None
     """Applies the inverse of the penalised matrix, if that is cheap."""
@@ -105,7 +109,9 @@ def solve(problem: Problem, penalty: Floats, tolerance: float = 1e-12) -> Soluti
     count, size = len(problem.rows), problem.grid.size
     if np.count_nonzero(penalty == 0) > count:
         raise NotUniqueError(count, size)
-    if size > DENSE or _iterating_is_cheaper(problem):
+    if DENSE < size <= 4 * DENSE and count <= FEW_ROWS and penalty[1:].all() and not penalty[0]:
+        solution = _through_rows(problem, penalty)
+    elif size > DENSE or _iterating_is_cheaper(problem):
         solution = _iterate(problem, penalty, tolerance)
     else:
         gram, rhs = problem.equations()
@@ -159,6 +165,22 @@ def cholesky(gram: Floats, penalty: Floats, rows: int) -> Callable[[Floats], Flo
         return np.asarray(scale * lapack.dpotrs(factor, (rhs.T * scale).T, lower=True)[0].T).T
 
     return solved
+
+
+def _through_rows(problem: Problem, penalty: Floats) -> Solution:
+    """c = P⁻¹Dᵀ(DP⁻¹Dᵀ + I)⁻¹y, where D is the design less its mean, which the constant takes."""
+    block, scale = problem.rows.sample(len(problem.rows)), 1 / np.sqrt(penalty[1:, None])
+    design, y = dense_design(problem.grid, block.X)[:, 1:], block.y - problem.centres
+    means, level = (block.weights @ each / block.total_weight for each in (design, y))
+    root = np.sqrt(block.weights)[:, None]
+    design = (design - means) * root * scale.T
+    inverse = cholesky(design @ design.T, np.ones(len(y)), len(y))
+    slopes = scale * (design.T @ inverse((y - level) * root))
+    return Solution(
+        np.vstack([level - means @ slopes, slopes]),
+        "rows",
+        freedom=lambda: len(y) + 1 - float(np.trace(inverse(np.eye(len(y))))),
+    )
 
 
 def _iterate(problem: Problem, penalty: Floats, tolerance: float) -> Solution:

@@ -148,6 +148,7 @@ struct Cache {
     own: OnceLock<Vec<Run>>,
     coarsening: OnceLock<Coarsening>,
     basis: OnceLock<Vec<Run>>,
+    overlap: OnceLock<f64>,
     squares: OnceLock<Vec<Run>>,
     surpluses: OnceLock<(Band, Vec<usize>)>,
 }
@@ -249,6 +250,15 @@ impl Axis {
             _ if depth == 0 => vec![Run { start: 0, values: vec![1.0] }],
             Chain::Dyadic(dyadic) => dyadic.functions(self.level(depth)),
             Chain::Nested(nested) => nested.functions(self.level(depth), self.level(depth - 1)),
+        })
+    }
+
+    /// How many of the functions up to a depth are non-zero at a node, on average.
+    pub(crate) fn overlap(&self, depth: usize) -> f64 {
+        *self.cache[depth].overlap.get_or_init(|| {
+            let reach: usize = self.own(depth).iter().map(|run| run.values.len()).sum();
+            reach as f64 / self.nodes(depth) as f64
+                + depth.checked_sub(1).map_or(0.0, |d| self.overlap(d))
         })
     }
 

@@ -21,6 +21,9 @@ const MOMENTS: f64 = (1u64 << 27) as f64;
 const PAIR_COST: f64 = 3000.0;
 const MOMENT_COST: f64 = 12.0;
 const ENTRY_COST: f64 = 15.0;
+/// And on a moment for each pair of functions that meet it on the first axis. Functions that are
+/// orthogonal under the data's own measure reach far, so on deep axes this outweighs all else.
+const OVERLAP_COST: f64 = 0.08;
 
 struct Pair {
     left: usize,
@@ -67,10 +70,14 @@ impl Plan {
                 if cost >= bound || len > MOMENTS {
                     return None;
                 }
+                if let Some(&(column, _)) = index.first() {
+                    let overlap = |t: &Tensor| axes[column].overlap(depth_in(&t.index, column));
+                    cost += OVERLAP_COST * len * overlap(first) * overlap(second);
+                }
                 pairs.push(Pair { left: a, right: b, index, len: len as usize, row_cost });
             }
         }
-        Some(Self { left, right, pairs, cost })
+        (cost < bound).then_some(Self { left, right, pairs, cost })
     }
 
     pub fn entries(

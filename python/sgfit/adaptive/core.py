@@ -9,17 +9,16 @@ from sgfit import _core
 from sgfit.adaptive.evidence import functions_of
 from sgfit.adaptive.posterior import FREE, LEAST_NOISE, Equations, Posterior
 from sgfit.adaptive.prices import Prices
-from sgfit.adaptive.selection import Admission, Shortlist, prune, worths
+from sgfit.adaptive.selection import Admission, Shortlist, prune
 from sgfit.adaptive.tangent import NEWTON_STEPS, Tangent
 from sgfit.data.rows import Block, Summable
 from sgfit.expansion import Expansion, dense_design
 from sgfit.losses import Loss
-from sgfit.types import Floats, Index, Term, term_of
+from sgfit.types import Floats, Index, Ints, Term, term_of
 
 UPDATES = 2
-STEEP, SAFE = 0.3, 30.0
-"""A member is looked at closely if a coefficient is above the first and its worth is below the
-second."""
+STEEP = 0.3
+"""A member is steep if it has a larger coefficient."""
 
 
 @dataclass(frozen=True)
@@ -162,26 +161,33 @@ class Core:
             # Worth is measured against the noise, which has changed too much for that.
             core = replace(core, posterior=Posterior.of(core.posterior.equations, variances, noise))
             variances, noise = core.posterior.estimates(self.loss)
-        kept = prune(core.posterior, core.inflation / core._underrated(block), prices)
+        kept, factors = prune(core.posterior, core.inflation, prices), np.ones(len(variances))
+        # Whatever would go is looked at closely, and so is what would go in its place.
+        seen = np.empty(0, np.intp)
+        while block and len(new := np.setdiff1d(core._steep(), np.r_[kept, seen])):
+            factors[new], seen = [core._underrated(m, block) for m in new], np.r_[seen, new]
+            kept = prune(core.posterior, core.inflation / factors, prices)
         posterior = Posterior.of(core.posterior.equations.only(kept), variances[kept], noise)
         core = Core(self.axes, posterior, self.inflation[kept], core.tangent)
         return core.reweighted(block)
 
-    def _underrated(self, block: Block | None) -> Floats:
-        """The factor by which the tangent underrates the cost of removing each member.
+    def _steep(self) -> Ints:
+        """The members whose worth the tangent may misjudge."""
+        if self.loss.quadratic:
+            return np.empty(0, np.intp)
+        own = self.posterior
+        largest = np.maximum.reduceat(np.abs(own.mean), own.equations.offsets[:-1])
+        return np.flatnonzero(largest > STEEP)
+
+    def _underrated(self, member: int, block: Block) -> float:
+        """The factor by which the tangent underrates the cost of removing a member.
 
         Rows that a steep member has made certain have no curvature left, so to the tangent the
         very member that separates the classes seems worth nothing.
         """
-        own, factors = self.posterior, np.ones(len(self.inflation))
-        if self.loss.quadratic or not block:
-            return factors
-        offsets = own.equations.offsets
-        steep = np.maximum.reduceat(np.abs(own.mean), offsets[:-1]) > STEEP
-        for member in np.flatnonzero((steep & (worths(own, self.inflation) < SAFE))[1:]) + 1:
-            part = slice(*offsets[member : member + 2])
-            covariance = own.root.T @ own.root[:, part]
-            without = own.mean - covariance @ np.linalg.solve(covariance[part], own.mean[part])
-            _, rise, forecast = self.tangent.departure(self._function(without, len(block)), block)
-            factors[member] = np.clip(rise / (forecast + own.noise), 1.0, 30.0)
-        return factors
+        own = self.posterior
+        part = slice(*own.equations.offsets[member : member + 2])
+        covariance = own.root.T @ own.root[:, part]
+        without = own.mean - covariance @ np.linalg.solve(covariance[part], own.mean[part])
+        _, rise, forecast = self.tangent.departure(self._function(without, len(block)), block)
+        return float(np.clip(rise / (forecast + own.noise), 1.0, 30.0))

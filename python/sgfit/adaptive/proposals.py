@@ -18,7 +18,7 @@ WIDEST = 4
 NODES_A_ROW, TABLE_NODES = (16, 4), (1 << 14, 1 << 18)
 """A table has at most so many nodes for each row up to the first limit, and then the second."""
 ALL_NODES, ALL_NODES_A_ROW = 1 << 22, 512
-"""Once a run's tables have so many nodes (32 MB), only small ones are added. With k classes
+"""Once a run's tables have so many nodes (32 MB), only small pairs are added. With k classes
 there are k − 1 runs whose tables have k outputs, so each has less."""
 LEAST_NODES = 64
 FRESH, FROM_CORE, UNCHANGED = 0.3, 0.1, 0.15
@@ -76,7 +76,8 @@ class Proposals:
                 self._mutate(depths := dict(self._pick(self._seeds)))
                 self._deepen(depths)
             grid = tuple(sorted(depths.items()))
-            affordable = self._size(depths) <= min(self._largest, max(self._room, self._small))
+            room = max(self._room, self._small if len(grid) <= 2 else 0)
+            affordable = grid in self._tables or self._size(depths) <= min(self._largest, room)
             if (affordable or len(grid) == 1) and self._lattice.allows(term_of(grid)):
                 return grid
 

@@ -13,6 +13,8 @@ from sgfit.types import Floats, Index, term_of
 
 SHORTLIST, SHORTLIST_SHARE = 150, 0.2
 """A shortlist has so many functions, and this share of the core's besides."""
+UNPROMISING = 0.4
+"""The share of that which is tried even if the screen sees no promise."""
 SHARP_ROWS = 16_000
 """With more rows the screen is sharper and exact sums dearer, so the shortlist is shorter."""
 NOISE_FLOOR = 0.1
@@ -51,6 +53,7 @@ class Screen:
         order = np.argsort(-surplus / np.where(surplus > 0, sizes**0.5, 1), kind="stable")
         order = order[sizes[order] <= max(room, sizes.min())]
         length = (SHORTLIST + SHORTLIST_SHARE * self.core.size) * min(1, SHARP_ROWS / len(X)) ** 0.5
+        length = min(length, length * UNPROMISING + 2 * sizes[surplus > 0].sum())
         chosen = order[: np.searchsorted(sizes[order].cumsum(), length) + 1]
         subspaces = [candidates[number] for number in chosen]
         own, functions = self._grid(subspaces), functions_of(offsets, chosen)

@@ -29,7 +29,9 @@ from sgfit.types import Index
 FIRST_ROWS = 8192
 FEW_ROWS = 300
 """With fewer, as in a table of sums, the search also starts from all effects of categories."""
-MAIN_ROUNDS, ROUNDS, LOOSE_ROUNDS = 7, 40, 8
+MAIN_ROUNDS, ROUNDS = 7, 40
+LOOSE_ROUNDS = (2, 8)
+"""The least and the most. The more of the target a core explains, the more of them pay."""
 SMALL, CHEAP, FULL = 64, 200, 1000
 """Sizes of a core: one that the detail stage does best from, one whose rounds cost next to nothing,
 and one whose factorizations outweigh all else."""
@@ -89,6 +91,7 @@ class Search(Growth):
         self._all = block
         self._rows = block.take(slice(FIRST_ROWS)) if len(block) > 1.5 * FIRST_ROWS else block
         super().__init__(lattice, Core.constant(lattice.axes, loss, self._rows), monitor)
+        self._first_deviance = self.core.deviance
         self.small = self.core
         """The core when it was last small."""
         self.finished = True
@@ -172,7 +175,10 @@ class Search(Growth):
         if len(self.lattice.columns) > PARTNERS:
             # The interactions of many columns would crowd out the weaker main effects.
             other._settle_mains()
-        other._grow(LOOSE_ROUNDS, widely=len(self.lattice.columns) <= PAIRED_COLUMNS)
+        rounds = 2 + 1.5 * np.log(self._first_deviance / self.core.deviance)
+        other._grow(
+            int(np.clip(rounds, *LOOSE_ROUNDS)), widely=len(self.lattice.columns) <= PAIRED_COLUMNS
+        )
         return other
 
     def _grow(self, rounds: int = ROUNDS, until: float = np.inf, widely: bool = True) -> None:

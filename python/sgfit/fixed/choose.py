@@ -10,7 +10,7 @@ from sgfit import _core
 from sgfit.data.rows import Block, spread
 from sgfit.expansion import dense_design
 from sgfit.fixed.fit import roughness
-from sgfit.solver import DENSE
+from sgfit.solver import DENSE, FEW_ROWS
 from sgfit.types import Floats, Index
 
 JUDGED_ROWS = 50_000
@@ -77,30 +77,31 @@ def choose_alpha(sample: Block, grid: _core.Grid, rows: int) -> Choice:
     return Choice(float(alphas[best, 0]) * len(sample) / rows, float(errors[best]))
 
 
-def _grids(axes: _core.Axes, most: float) -> Iterator[_core.Grid]:
-    """Total-depth grids from depth 1 on, up to a size. If the pairs of depth 2 alone are too many
-    for a dense solve, they are additive."""
-    additive, last = _core.Grid.count(axes, "total_depth", 2) > DENSE, 0
+def _grids(axes: _core.Axes, rows: int) -> Iterator[_core.Grid]:
+    """Total-depth grids from depth 1 on, while they can be solved directly. They are additive if
+    depth 2 alone has too many pairs for that."""
+    direct = 4 * DENSE if rows <= FEW_ROWS else DENSE
+    additive, last = _core.Grid.count(axes, "total_depth", 2) > direct, 0.0
     mains: list[Index] = [()]
     for depth in range(1, 32):
         mains += [((c, depth),) for c in range(len(axes)) if depth < len(axes[c].sizes)]
         own = _core.Grid(axes, mains)
         size = own.size if additive else _core.Grid.count(axes, "total_depth", depth)
-        if not last < size <= (most if depth > 1 or most < DENSE else np.inf):
+        if size == last or size > (np.inf if depth == 1 else direct if depth == 2 else DENSE):
             return
         yield own if additive else _core.Grid.from_rule(axes, "total_depth", depth)
-        last = int(size)
+        last = size
 
 
 def choose_grid(
     sample: Block, axes: _core.Axes, rows: int, alpha: float | None
 ) -> tuple[_core.Grid, float]:
     """The grid and the penalty with the least estimated error, or the given penalty."""
-    grids = _grids(axes, min(len(sample) / 8, DENSE) if alpha == 0 else DENSE)
+    grids = _grids(axes, rows)
     grid = _core.Grid(axes, [()]) if alpha == 0 else next(grids)
     best, stalled = (grid, choose_alpha(sample, grid, rows)), 0
     for step, grid in enumerate(grids):
-        if stalled >= 2 and grid.size > CHEAP:
+        if (stalled >= 2 and grid.size > CHEAP) or (alpha == 0 and grid.size > len(sample) / 8):
             break
         choice = choose_alpha(sample, grid, rows)
         paid = choice.error < WORTHWHILE * best[1].error
