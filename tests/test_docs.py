@@ -41,6 +41,7 @@ def test_the_reference_has_every_public_name():
         and (isfunction(member) or isinstance(member, property))
         and not name.startswith(("_", "set_"))
     }
+    own -= {"arrange", "check_points", "from_core", "paths"}  # for other modules, not for users
     assert [n for n in [*sgfit.__all__, *own] if f"`{n}" not in PAGES["reference.md"]] == []
     results = [name for name in sgfit.theory.__all__ if name.islower()]
     assert [name for name in results if name not in PAGES["theory.md"]] == []

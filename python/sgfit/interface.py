@@ -7,7 +7,6 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, Literal, NamedTuple, cast, overload
 
-import numpy as np
 from numpy.typing import NDArray
 
 from sgfit.data.parts import read_weights
@@ -65,7 +64,9 @@ class ModelInterface:
             )
         return table
 
-    def _by_row(self, X: Any, function: Callable[..., Floats], exposure: Any = None) -> Floats:
+    def _by_row(
+        self, X: Any, function: Callable[..., Floats], exposure: Any = None, width: int = 0
+    ) -> Floats:
         """For a Dask collection, a lazy Dask array."""
         if exposure is not None and self._model.link.kind != "log":
             raise ValueError("exposure needs the loss 'poisson', 'gamma' or 'tweedie'")
@@ -74,12 +75,14 @@ class ModelInterface:
 
             plain = Function(self._model)
             return cast(
-                Floats, map_rows(X, lambda X, own: plain._by_row(X, function, own), exposure)
+                Floats, map_rows(X, lambda X, own: plain._by_row(X, function, own, width), exposure)
             )
         table = self._read_new(X)
         given = read_weights(exposure, table.rows, "exposure")
         with core_threads(self.n_jobs):
-            return self._model.by_block(table, function, *([] if given is None else [given]))
+            return self._model.by_block(
+                table, function, *([] if given is None else [given]), width=width
+            )
 
     def _single(self) -> Model:
         _ = self._model.only
@@ -110,7 +113,7 @@ class ModelInterface:
         or to the log-odds, if the model has such a link. Terms are pure: each averages to zero
         along each of its columns.
         """
-        return self._by_row(X, self._model.contributions)
+        return self._by_row(X, self._model.contributions, width=len(self._model.importances))
 
     def attributions(self, X: Any) -> Floats:
         """Each column's part of the prediction, of shape (n, n_features).
@@ -118,11 +121,7 @@ class ModelInterface:
         Every term is shared equally among its columns. For independent columns these are exactly
         the Shapley values.
         """
-        model = self._model
-        shares = np.zeros((len(model.schema.names), len(model.importances)))
-        for number, term in enumerate(model.importances):
-            shares[list(term), number] = 1 / len(term)
-        return self._by_row(X, lambda block: (shares @ model.contributions(block).T).T)
+        return self._by_row(X, self._model.attributions)
 
     def gradient(self, X: Any) -> Floats:
         """The derivative of the prediction by each column, of shape (n, n_features).

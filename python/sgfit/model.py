@@ -13,7 +13,7 @@ from sgfit.data.rows import as_matrix, block_rows, slices
 from sgfit.data.schema import Schema
 from sgfit.data.survey import Ranges, infinite_values
 from sgfit.data.table import Table
-from sgfit.diagnostics import ROUNDING, Diagnostics, Importance
+from sgfit.diagnostics import ROUNDING, TERM_VALUES, Diagnostics, Importance
 from sgfit.dispersion import Dispersion
 from sgfit.expansion import Expansion, finest_depths
 from sgfit.link import Link
@@ -37,16 +37,30 @@ class Model:
     exposed: bool = False
     """Whether the training targets were totals over an exposure."""
 
-    def by_block(self, table: Table, function: Callable[..., Floats], *more: Floats) -> Floats:
+    def by_block(
+        self, table: Table, function: Callable[..., Floats], *more: Floats, width: int = 0
+    ) -> Floats:
         """A function's results, whose last axis is the outputs', for all rows of a table whose
-        columns are the schema's. It is given some rows as numbers, and the same rows of `more`."""
-        columns, parts = self.schema.encode(table), []
-        for rows in slices(table.rows, block_rows(columns)):
+        columns are the schema's. It is given some rows as numbers, and the same rows of `more`.
+
+        Results of a `width` beyond the table's outweigh a copy of it, so they come in one block.
+        """
+        columns, values = self.schema.encode(table), np.empty(0)
+        step = max(table.rows, 1) if width >= len(columns) else block_rows(columns)
+        for rows in slices(table.rows, step):
             X = as_matrix(columns, rows)
             for column in Ranges.of(X).infinite():
                 raise infinite_values(self.schema.names[column], np.isinf(columns[column]).sum())
-            parts.append(function(X, *(vector[rows] for vector in more)))
-        values = parts[0] if len(parts) == 1 else np.concatenate(parts)
+            part = function(X, *(vector[rows] for vector in more))
+            if len(part) == table.rows:
+                values = part
+            else:
+                values = (
+                    values
+                    if rows.start
+                    else np.empty_like(part, shape=(table.rows, *part.shape[1:]))
+                )
+                values[rows] = part
         return values[..., 0] if self.flat else values
 
     def predict(self, X: Floats, exposure: Floats | None = None) -> Floats:
@@ -139,6 +153,16 @@ class Model:
         """Gives rows by terms by outputs."""
         parts = [self.parts[term] for term in self.importances]
         return Expansion.side_by_side(self.expansion.axes, self.expansion.outputs, parts)
+
+    def attributions(self, X: Floats) -> Floats:
+        """Rows by columns by outputs. The terms are evaluated for a few rows at a time."""
+        shares = np.zeros((X.shape[1], len(self.importances)))
+        for number, term in enumerate(self.importances):
+            shares[list(term), number] = 1 / len(term)
+        values = np.empty((self.expansion.outputs, *X.shape[::-1]))
+        for rows in slices(len(X), max(TERM_VALUES // (shares.shape[1] + 1), 2048)):
+            values[..., rows] = shares @ self.contributions(X[rows]).T
+        return values.T
 
     def marginals(self, term: Term) -> list[Marginal]:
         """Of a term's columns, as deep as the term goes."""

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
+from sklearn.metrics import accuracy_score
 
 from sgfit.adaptive.fit import fit_classes
 from sgfit.data.classes import Classes
@@ -98,6 +99,11 @@ n_jobs, verbose
         values, classes = self.decision_function(X), self.classes_
         best: Any = (values > 0).astype(np.intp) if values.ndim == 1 else values.argmax(axis=1)
         return best.map_blocks(classes.take, meta=classes[:0]) if is_dask(X) else classes[best]  # type: ignore[no-any-return]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of the labels that are predicted."""
+        labels, predictions = np.asarray(y), np.asarray(self.predict(X))
+        return float(accuracy_score(labels, predictions, sample_weight=sample_weight))
 
     def to_sql(
         self, expressions: Mapping[Any, str] | None = None, *, probability_of: Any = None

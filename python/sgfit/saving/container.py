@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import os
 import struct
 from pathlib import Path
@@ -64,7 +65,7 @@ def read(path: str | os.PathLike[str]) -> Any:
         if "$array" not in entry:
             return entry
         # Each value is read once, so a file cannot ask for more memory than its own size.
-        start, used = used, used + int(np.prod(entry["shape"]))
+        start, used = used, used + math.prod(map(int, entry["shape"]))
         if entry["$array"] != start or used < start:
             raise ValueError(f"{path} is damaged: its arrays overlap")
         return numbers[start:used].astype(np.float64).reshape(entry["shape"])
