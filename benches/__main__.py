@@ -16,6 +16,7 @@ SUITES = [
     "beyond",
     "losses",
     "sweep",
+    "calls",
     "growth",
 ]
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
 use ndarray::Array2;
 use sgfit::axis::{Basis, Chain, Dyadic, Knots};
+use sgfit::detail::Detail;
 use sgfit::gram::{Gram, Route};
 use sgfit::index_set::Rule;
 use sgfit::project::{Load, project};
@@ -90,5 +91,28 @@ fn on_columns(c: &mut Criterion) {
     group.bench_function("locate", |b| b.iter(|| axis.locate(&mut column.to_vec(), Simd::best())));
 }
 
-criterion_group!(kernels, on_grids, on_columns);
+fn on_residuals(c: &mut Criterion) {
+    let (workers, axes) = (Workers::serial(), grid(4, Rule::sparse(4, 1)).axes);
+    let mut positions = scattered(4).reversed_axes().as_standard_layout().into_owned();
+    for (axis, mut column) in axes.iter().zip(positions.rows_mut()) {
+        axis.locate(column.as_slice_mut().unwrap(), workers.simd);
+    }
+    let (residuals, weights) = (scattered(1).iter().map(|&r| r as f32).collect(), vec![1.0; ROWS]);
+    let mut detail =
+        Detail::new(axes, positions.reversed_axes(), residuals, weights, ROWS).unwrap();
+
+    let mut group = c.benchmark_group("detail");
+    group.throughput(Throughput::Elements(ROWS as u64));
+    for order in [2, 4] {
+        let grids = [(0..order).map(|column| (column, 4)).collect::<Vec<_>>()];
+        group.bench_function(format!("score/{order}"), |b| {
+            b.iter(|| detail.scores(&grids, 10.0, workers).unwrap())
+        });
+        group.bench_function(format!("step/{order}"), |b| {
+            b.iter(|| detail.step(grids[0].clone(), 10.0, 1e-6, workers.simd).unwrap())
+        });
+    }
+}
+
+criterion_group!(kernels, on_grids, on_columns, on_residuals);
 criterion_main!(kernels);

@@ -22,9 +22,11 @@ from sgfit.cli.main import main
 from benches.peers.boosting import early_stopped
 from benches.report import best, header, row, timed
 
-SHAPES = [(rows, columns) for rows in (100, 10**4, 10**6) for columns in (2, 20, 500, "text")]
-MOST_VALUES = 5 * 10**7
-"""A table with more has fewer rows."""
+SHAPES = [
+    (min(rows, 10**5) if columns == 500 else rows, columns)
+    for rows in (100, 10**4, 10**6)
+    for columns in (2, 20, 500, "text")
+]
 WORDS = [3, 8, 25, 60, 200, 1000, 5000, 10**9]
 """The labels that each text column draws from; the last is an identifier."""
 
@@ -32,7 +34,7 @@ WORDS = [3, 8, 25, 60, 200, 1000, 5000, 10**9]
 def table(rows: int, columns: int | str) -> tuple[pd.DataFrame, np.ndarray]:
     """Skewed, rounded and partly missing columns, with a kink, a jump and two interactions."""
     rng, count = np.random.default_rng(7), 2 if columns == "text" else int(columns)
-    values = rng.normal(size=(count, rows := min(rows, MOST_VALUES // count)))
+    values = rng.normal(size=(count, rows))
     a, b, c, d = values[np.arange(4) % count]
     y = (
         np.abs(a - 0.5)
@@ -133,9 +135,15 @@ def measure(X: pd.DataFrame, y: np.ndarray, folder: Path) -> dict[str, tuple[flo
     return results
 
 
+def ratio(ours: float, other: float) -> str:
+    text = f"{float(f'{ours / other:.2g}'):g}" if ours > other / 100 else "<0.01"
+    return f"**{text}**" if ours > other else text
+
+
 def run(options: Namespace) -> None:
     columns = {}
-    for shape in SHAPES:
+    # The first is run twice, so that no time includes an import.
+    for shape in [SHAPES[0], *SHAPES]:
         X, y = table(*shape)
         with tempfile.TemporaryDirectory() as folder, dask.config.set(scheduler="synchronous"):
             columns[f"{len(X):,} × {shape[1]}"] = measure(X, y, Path(folder))
@@ -144,7 +152,7 @@ def run(options: Namespace) -> None:
     for name in first:
         row(
             name,
-            *(f"{np.divide(*own[name]):.2g}" if name in own else "" for own in columns.values()),
+            *(ratio(*own[name]) if name in own else "" for own in columns.values()),
         )
     for name in ("`fit`, pandas / LightGBM", "`predict`, pandas / LightGBM"):
         row(

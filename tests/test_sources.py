@@ -176,6 +176,7 @@ def test_other_losses_stream_and_distribute(client, monkeypatch):
         assert model.classes_.tolist() == list("abcd")
         np.testing.assert_allclose(model.predict_proba(X), expected.predict_proba(T), atol=1e-6)
     np.testing.assert_array_equal(expected.predict(X).compute(), expected.predict(T))
+    assert expected.score(X, labels) == expected.score(T, labels) > 0.5
     counts, model = rng.poisson(W * Z), SparseGridRegressor(loss="poisson")
     expected = model.fit(T, counts, exposure=W).predict_interval(T, exposure=W)
     batches = Batches([(T[k], counts[k], None, None, W[k]) for k in np.split(np.arange(len(T)), 4)])

@@ -32,7 +32,7 @@ class HatMatrixRegressor:
             hats[level] = (1 - np.abs(2 * (t * count - number) - 1), number)
         return hats
 
-    def _design(self, T: Floats) -> csr_array:
+    def design(self, T: Floats) -> csr_array:
         hats = [self._hats(np.ascontiguousarray(column)) for column in T.T]
         values = np.empty((len(self.levels), len(T)))
         columns = np.empty(values.shape, np.int32)
@@ -54,13 +54,11 @@ class HatMatrixRegressor:
         size = self.offsets[-1]
         gram, rhs = np.zeros((size, size)), np.zeros(size)
         for rows in self._chunks(len(T)):
-            B = self._design(T[rows])
+            B = self.design(T[rows])
             gram += (B.T @ B).toarray()
             rhs += B.T @ y[rows]
         self.coefficients = cho_solve(cho_factor(gram), rhs)
         return self
 
     def predict(self, T: Floats) -> Floats:
-        return np.concatenate(
-            [self._design(T[r]) @ self.coefficients for r in self._chunks(len(T))]
-        )
+        return np.concatenate([self.design(T[r]) @ self.coefficients for r in self._chunks(len(T))])
