@@ -136,8 +136,11 @@ def _from_series(series: "nw.Series[Any]") -> Column:
     labels = text.drop_nulls().unique().to_list()
     if not labels:
         return Labels(np.full(len(text), -1), [], declared=dtype != nw.String)
-    codes = text.replace_strict([*labels, None], [*range(len(labels)), -1], return_dtype=nw.Int64)
-    return Labels(codes.fill_null(-1).to_numpy(), labels, declared=dtype != nw.String)
+    known = text.fill_null(labels[0]).replace_strict(
+        labels, [*range(len(labels))], return_dtype=nw.Int64
+    )
+    codes = np.where(text.is_null().to_numpy(), -1, known.to_numpy())
+    return Labels(codes, labels, declared=dtype != nw.String)
 
 
 def _from_array(array: NDArray[Any]) -> Column:

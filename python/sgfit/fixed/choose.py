@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import eigh
 
 from sgfit import _core
 from sgfit.data.rows import Block, spread
@@ -47,7 +46,7 @@ def _spectrum(grid: _core.Grid, X: Floats, y: Floats, weight: Floats) -> tuple[F
     else:
         gram, rhs = grid.gram(X, weight), grid.project(X, y, weight).T[1:] * scale[:, None]
         matrix = (gram[1:, 1:] - np.outer(gram[0, 1:], gram[0, 1:])) * np.outer(scale, scale)
-    values, vectors = eigh(matrix, driver="evd", overwrite_a=True, check_finite=False)
+    values, vectors = np.linalg.eigh(matrix)
     values = np.maximum(values, 0.0)
     return values, np.mean((vectors.T @ rhs) ** 2, axis=1) * (values if few else 1.0)
 
