@@ -98,7 +98,7 @@ def cases(folder: str) -> list[tuple[str, str, int, Callable[[int], Call]]]:
         for ending in ("csv", "parquet"):
             rows[f"`sgfit {verb}`, {ending}"] = partial(on_file, verb, ending, folder)
     return [
-        *((name, "rows", 200_000, make) for name, make in rows.items()),
+        *((name, "rows", 100_000, make) for name, make in rows.items()),
         ("`fit`, 500 columns", "rows", 100_000, partial(fit, plain, "pandas", columns=500)),
         ("`fit`, 10,000 rows", "columns", 200, partial(fit, plain, "pandas", 10_000)),
         ("`fit`, classifier", "columns", 200, partial(fit, labels, "pandas", 10_000)),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import count
 
 import numpy as np
 
@@ -10,8 +11,12 @@ from sgfit.data.rows import Block, spread
 from sgfit.expansion import dense_design
 from sgfit.fixed.fit import roughness
 from sgfit.solver import DENSE, FEW_ROWS
-from sgfit.types import Floats, Index
+from sgfit.types import Floats
 
+BUDGET = (5e9, 5e3)
+"""The nanoseconds that a chosen grid's Gram matrix may cost: so many, and so many for each row."""
+MAIN_DEPTH = 6
+"""Up to 33 knots."""
 JUDGED_ROWS = 50_000
 """Over 30 for each function that is searched."""
 SEARCHED = 1500
@@ -76,20 +81,30 @@ def choose_alpha(sample: Block, grid: _core.Grid, rows: int) -> Choice:
     return Choice(float(alphas[best, 0]) * len(sample) / rows, float(errors[best]))
 
 
+def _affordable(grid: _core.Grid, rows: int) -> bool:
+    return grid.size <= DENSE and grid.gram_cost(rows) <= BUDGET[0] + BUDGET[1] * rows
+
+
 def _grids(axes: _core.Axes, rows: int) -> Iterator[_core.Grid]:
-    """Total-depth grids from depth 1 on, while they can be solved directly. They are additive if
-    depth 2 alone has too many pairs for that."""
-    direct = 4 * DENSE if rows <= FEW_ROWS else DENSE
-    additive, last = _core.Grid.count(axes, "total_depth", 2) > direct, 0.0
-    mains: list[Index] = [()]
-    for depth in range(1, 32):
-        mains += [((c, depth),) for c in range(len(axes)) if depth < len(axes[c].sizes)]
-        own = _core.Grid(axes, mains)
-        size = own.size if additive else _core.Grid.count(axes, "total_depth", depth)
-        if size == last or size > (np.inf if depth == 1 else direct if depth == 2 else DENSE):
-            return
-        yield own if additive else _core.Grid.from_rule(axes, "total_depth", depth)
-        last = size
+    """Total-depth grids from depth 1 on, while they are affordable; and then the last of them with
+    deeper main effects."""
+    yield (grid := _core.Grid.from_rule(axes, "total_depth", 1))
+    for depth in count(2):
+        if not grid.size < _core.Grid.count(axes, "total_depth", depth) <= 4 * DENSE:
+            break
+        deeper = _core.Grid.from_rule(axes, "total_depth", depth)
+        if not (_affordable(deeper, rows) or (depth == 2 and rows <= FEW_ROWS)):
+            break
+        yield (grid := deeper)
+    wider = grid
+    for own in range(depth, MAIN_DEPTH + 1):
+        mains = [((c, own),) for c in range(len(axes)) if own < len(axes[c].sizes)]
+        deeper = _core.Grid(axes, [*wider.subspaces(), *mains])
+        if deeper.size > SEARCHED or not _affordable(deeper, rows):
+            break
+        wider = deeper
+    if wider.size > grid.size:
+        yield wider
 
 
 def choose_grid(
