@@ -171,9 +171,10 @@ def test_constant_empty_and_repeated_columns(clean):
     np.testing.assert_array_equal(model.predict(changed), model.predict(wide))
 
 
+@pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("oddity", ["five values", "zeros", "outlier"])
-def test_odd_columns_fit_as_well(oddity):
-    rng = np.random.default_rng(0)
+def test_odd_columns_fit_as_well(oddity, seed):
+    rng = np.random.default_rng(seed)
     X = rng.random((4000, 3))
     if oddity == "five values":
         X[:, 0] = np.array([0, 0.01, 0.3, 0.9, 1])[rng.integers(0, 5, 4000)]
@@ -398,3 +399,11 @@ def test_periods_and_iso_dates_are_times_and_separators_are_refused():
         fit(pd.DataFrame({"n": [f"{n:,}" for n in range(0, 50_000, 1000)]}), np.arange(50))
     with pytest.raises(ValueError, match="lazy frame; collect"):
         fit(pl.LazyFrame({"a": [1, 2]}), [1, 2])
+
+
+def test_the_order_of_the_columns_does_not_matter():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.random((600, 4)), columns=list("abcd")).assign(e=rng.choice([*"xyz"], 600))
+    y = (X["a"] > X["b"]) + np.sin(9 * X["c"]) * (X["e"] == "x") + rng.normal(0, 0.1, 600)
+    first, second = (SparseGridRegressor().fit(own, y).predict(own) for own in (X, X[[*"dbeca"]]))
+    np.testing.assert_allclose(first, second, atol=1e-4)

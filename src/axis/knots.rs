@@ -13,6 +13,9 @@ const VALUE_SHARE: f64 = 0.25;
 const CORE: [f64; 2] = [0.02, 0.98];
 /// That margin, and the scale of the logarithm beyond it, as a share of the core's length.
 const MARGIN: f64 = 0.1;
+/// A value beyond the margin that stands apart by this share of its cell is split off, so that it
+/// gets a function of its own and does not bend those of the other values.
+const GAP: f64 = 0.4;
 
 /// A column's distribution, from which its axis is made.
 pub struct Knots<'a> {
@@ -142,6 +145,11 @@ impl Knots<'_> {
         }
         // The margin settles exact ties the same way in any units.
         let knot = if offset(above).abs() + 1e-4 < offset(below).abs() { above } else { below };
+        let stray = |end: usize, next: usize| {
+            (u(end) - 0.5).abs() > 0.5 + MARGIN && (u(end) - u(next)).abs() > GAP * length
+        };
+        let beside = [(high, high - 1), (low, low + 1)].into_iter().find(|&(e, n)| stray(e, n));
+        let knot = beside.map_or(knot, |pair| pair.1);
         self.split(ranks, coordinate, [low, knot], [depth + 1, deepest], chosen);
         chosen.push((knot, depth));
         self.split(ranks, coordinate, [knot, high], [depth + 1, deepest], chosen);

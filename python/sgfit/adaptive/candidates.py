@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import product
 
+import numpy as np
+
 from sgfit import _core
 from sgfit.types import Index, Term, term_of
 
@@ -34,15 +36,21 @@ class Rules:
         return len(term) <= self.max_order or any(set(term) <= set(own) for own in self.include)
 
 
+def _fingerprint(axis: _core.Axis) -> tuple[int, float]:
+    """It depends on a column's distribution, and not on its units."""
+    weights = axis.weights(min(len(axis.sizes) - 1, 2))
+    return sum(axis.sizes), round(float(weights @ np.arange(len(weights))), 6)
+
+
 class Lattice:
     """The subspaces that some axes and rules allow, and the steps between them."""
 
     def __init__(self, axes: _core.Axes, rules: Rules) -> None:
         self.axes, self.rules = axes, rules
         self.sizes = [axes[column].sizes for column in range(len(axes))]
-        self.columns = [
-            c for c, sizes in enumerate(self.sizes) if len(sizes) > 1 and rules.allow((c,))
-        ]
+        self.order = sorted(range(len(axes)), key=lambda column: _fingerprint(axes[column]))
+        """The columns in an order of their own, so that the table's does not change the model."""
+        self.columns = [c for c in self.order if len(self.sizes[c]) > 1 and rules.allow((c,))]
         self._flat = {column for column in self.columns if axes[column].degree == 0}
         self.allows = cache(rules.allow)
         self._boxes: dict[tuple[Term, int], list[Index]] = {}

@@ -42,7 +42,7 @@ def fit_function(
     tempered, plausible, deviation = drawn.tempered(), Plausible(), 0.0
     for attempt in range(OUTLIER_PASSES + 1):
         raw = plausible.keep(tempered)
-        sample = _bent(locate(lattice.axes, raw, loss), lattice, monitor)
+        sample = _bent(locate(lattice, raw, loss), lattice, monitor)
         folds = search_folds(lattice, sample, monitor)
         if not loss.quadratic:
             break

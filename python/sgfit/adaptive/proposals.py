@@ -35,7 +35,8 @@ class Proposals:
         self._nodes = [[1 + size for size in accumulate(sizes)] for sizes in lattice.sizes]
         self._largest = max(np.minimum(np.multiply(NODES_A_ROW, rows), TABLE_NODES).tolist())
         self._order = min(WIDEST, lattice.rules.max_order, len(lattice.columns))
-        self._seeds = [index for index in seeds if 0 < len(index) <= self._order]
+        self._ranks = {column: rank for rank, column in enumerate(lattice.order)}
+        self._seeds = [self._ranked(index) for index in seeds if 0 < len(index) <= self._order]
         self._helped: list[Index] = []
         self._tables: set[Index] = set()
         self._room = min(ALL_NODES, ALL_NODES_A_ROW * rows) // max(lattice.rules.classes**2 // 4, 1)
@@ -43,13 +44,17 @@ class Proposals:
         self._small = min(max(self._largest // 8, LEAST_NODES), 2048)
 
     def used(self, grid: Index) -> None:
-        self._helped.append(grid)
+        self._helped.append(self._ranked(grid))
         if grid not in self._tables:
             self._tables.add(grid)
             self._room -= self._size(dict(grid))
 
     def draw(self, count: int) -> list[Index]:
         return list(dict.fromkeys(self._one() for _ in range(count)))
+
+    def _ranked(self, index: Index) -> Index:
+        """With its columns in the lattice's order, on which alone a random choice may depend."""
+        return tuple(sorted(index, key=lambda factor: self._ranks[factor[0]]))
 
     def _size(self, depths: dict[int, int]) -> int:
         size = 1
@@ -70,7 +75,7 @@ class Proposals:
                 reach = min(RECENT, len(helped)) if draw() < 0.7 else len(helped)
                 grid = helped[-1 - int(draw() * reach)]
                 if draw() < UNCHANGED:
-                    return grid
+                    return tuple(sorted(grid))
                 self._mutate(depths := dict(grid))
             else:
                 self._mutate(depths := dict(self._pick(self._seeds)))

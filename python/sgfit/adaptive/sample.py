@@ -1,7 +1,7 @@
 """The sample that the search runs on: located, standardised, and in an order of its own.
 
 That order comes from a hash of each row's finest cells and of its target's bin, so it does not
-depend on the order of the rows or on any column's units. Any stretch of it is a random sample, and
+depend on any units, or on the order of rows or columns. Any stretch of it is a random sample, and
 near-duplicates lie together, so that they fall on one side of every split.
 """
 
@@ -11,7 +11,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from sgfit import _core
+from sgfit.adaptive.candidates import Lattice
 from sgfit.data.rows import Block
 from sgfit.losses import Loss
 from sgfit.types import Floats, Ints
@@ -71,12 +71,12 @@ class Sample:
         return self.block.take(np.roll(np.arange(len(self.block)), -fold.stop))
 
 
-def locate(axes: _core.Axes, block: Block, loss: Loss) -> Sample:
-    block = replace(block, X=axes.locate(block.X).T)
+def locate(lattice: Lattice, block: Block, loss: Loss) -> Sample:
+    block = replace(block, X=lattice.axes.locate(block.X).T)
     y = block.y[:, 0]
     edges = np.sort(y)[np.arange(1, TARGET_BINS) * len(y) // TARGET_BINS]
     near, exact = _mixed(np.searchsorted(edges, y)), y.view(np.uint64)
-    for column in (column for column in block.X.T if np.ptp(column)):
+    for column in filter(np.ptp, (block.X[:, number] for number in lattice.order)):
         near, exact = (
             _mixed(near + column.astype(np.uint64)),
             _mixed(exact) + column.view(np.uint64),

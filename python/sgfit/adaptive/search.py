@@ -175,7 +175,7 @@ class Search(Growth):
         if len(self.lattice.columns) > PARTNERS:
             # The interactions of many columns would crowd out the weaker main effects.
             other._settle_mains()
-        rounds = 2 + 1.5 * np.log(self._first_deviance / self.core.deviance)
+        rounds = 2 + 2.5 * np.log(self._first_deviance / self.core.deviance)
         other._grow(
             int(np.clip(rounds, *LOOSE_ROUNDS)), widely=len(self.lattice.columns) <= PAIRED_COLUMNS
         )

@@ -81,13 +81,8 @@ def search_path(model: Model, figure: FigureBase) -> None:
         (detail == 1, ORANGE, "detail: held out"),
     ]:
         if own.any():
-            ax.plot(
-                np.flatnonzero(own) + 1,
-                errors[own],
-                color=colour,
-                label=label,
-                drawstyle="steps-post",
-            )
+            steps, shown = np.arange(1, len(own) + 1), np.where(own, errors, np.nan)
+            ax.plot(steps, shown, ".-", ms=2, color=colour, label=label, drawstyle="steps-post")
     ax.set(xlabel="step", ylabel=model.only.measure, ylim=(0, 1.05 * errors.max()))
     ax.legend(frameon=False)
     figure.suptitle("The search" + (", class by class" if model.expansion.outputs > 1 else ""))
