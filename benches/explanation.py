@@ -14,6 +14,8 @@ from benches.peers.sensitivity import PEERS
 from benches.report import header, row, timed
 from benches.surrogates import ishigami
 
+PATIENCE = 10
+"""A method that takes more seconds is run on one sample, and the others on five."""
 A = np.array([0, 1, 4.5, 9, 99, 99, 99, 99])
 
 
@@ -48,6 +50,8 @@ def sobol() -> None:
                 time, found = timed(partial(method, X, f(X), bounds))
                 errors.append(np.abs(found - exact[: len(found)]).max(axis=1))
                 seconds.append(time)
+                if time > PATIENCE:
+                    break
             row(name, title, *[*np.max(errors, axis=0), "none given"][:2], np.mean(seconds))
 
 

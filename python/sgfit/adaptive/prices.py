@@ -7,7 +7,7 @@ many idle candidates would get in. That price falls as more of the terms of its 
 import math
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
@@ -30,6 +30,8 @@ STRICT = Tariff(subspace=0.2, function=0.1, part=1.0, search=1.5)
 """Lets in an idle term in about one fit of a hundred."""
 LOOSE = Tariff(subspace=0.0, function=0.0, part=0.0, search=0.1)
 """Takes nearly all that raises the evidence: averaged over folds, the best use of few rows."""
+WARY = replace(LOOSE, search=0.4)
+"""For the interactions of classes and counts, whose rows each tell little."""
 
 CHANCES = 40
 """The chances that an idle term gets: its subspaces, in each of several rounds."""

@@ -17,7 +17,7 @@ import numpy as np
 from sgfit.adaptive.candidates import Lattice
 from sgfit.adaptive.core import Core
 from sgfit.adaptive.monitor import Monitor
-from sgfit.adaptive.prices import LOOSE, STRICT, Prices
+from sgfit.adaptive.prices import LOOSE, STRICT, WARY, Prices
 from sgfit.adaptive.screen import Screen
 from sgfit.adaptive.selection import Shortlist, admit, worths
 from sgfit.adaptive.wide import PAIRED_COLUMNS, interactions, likely_columns
@@ -172,9 +172,11 @@ class Search(Growth):
         other = copy.copy(self)
         other._tariff, other._history, other._novelty = LOOSE, [], dict(self._novelty)
         other.path = []
-        if len(self.lattice.columns) > PARTNERS:
-            # The interactions of many columns would crowd out the weaker main effects.
+        diluted = self.core.loss.dilution > 1
+        if diluted or len(self.lattice.columns) > PARTNERS:
+            # Chance interactions would crowd out the weaker main effects.
             other._settle_mains()
+        other._tariff = WARY if diluted else LOOSE
         rounds = 2 + 2.5 * np.log(self._first_deviance / self.core.deviance)
         other._grow(
             int(np.clip(rounds, *LOOSE_ROUNDS)), widely=len(self.lattice.columns) <= PAIRED_COLUMNS
