@@ -95,8 +95,8 @@ pub fn design(grid: &Grid, points: Points, workers: Workers) -> Result<Csr> {
         grid.subspaces().iter().map(|index| index.iter().map(&mut slot).collect()).collect();
     let width: f64 =
         subspaces.iter().map(|s| s.iter().map(|&k| tables[k].2).product::<f64>()).sum();
-    ENTRIES.check(width * points.rows() as f64)?;
-    let parts = workers.map(pieces(0..points.rows(), BLOCK), |rows| {
+    let most = ENTRIES.check(width * points.rows() as f64)?;
+    let part = |rows: std::ops::Range<usize>| {
         let mut block = Block::new(&grid.axes, &slots, rows.len(), workers.simd);
         block.load(points, rows);
         let (mut part, mut products, mut longer) = (Csr::default(), vec![], vec![]);
@@ -124,15 +124,20 @@ pub fn design(grid: &Grid, points: Points, workers: Workers) -> Result<Csr> {
             part.starts.push(part.values.len() as i32);
         }
         Ok(part)
-    })?;
-    let mut matrix = Csr { starts: vec![0], ..Csr::default() };
-    for part in parts {
-        workers.check()?;
-        let before = matrix.values.len() as i32;
-        matrix.starts.extend(part.starts.iter().map(|end| before + end));
-        matrix.columns.extend(part.columns);
-        matrix.values.extend(part.values);
+    };
+    let (columns, values) = (Vec::with_capacity(most), Vec::with_capacity(most));
+    let mut matrix = Csr { starts: vec![0], columns, values };
+    // A few blocks at a time, so that the matrix is never held twice.
+    for rows in pieces(0..points.rows(), 32 * BLOCK) {
+        for part in workers.map(pieces(rows, BLOCK), part)? {
+            let before = matrix.values.len() as i32;
+            matrix.starts.extend(part.starts.iter().map(|end| before + end));
+            matrix.columns.extend(part.columns);
+            matrix.values.extend(part.values);
+        }
     }
+    matrix.columns.shrink_to_fit();
+    matrix.values.shrink_to_fit();
     Ok(matrix)
 }
 
