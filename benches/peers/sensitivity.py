@@ -7,6 +7,9 @@ import openturns as ot
 from SALib.analyze import delta, rbd_fast
 from sgfit.types import Bounds, Floats
 
+POLYNOMIALS = 455
+"""All of degree up to 12 in three variables."""
+
 
 def _problem(bounds: list[Bounds]) -> dict[str, Any]:
     names = [f"x{k}" for k in range(len(bounds))]
@@ -22,14 +25,13 @@ def by_delta(X: Floats, y: Floats, bounds: list[Bounds]) -> list[Floats]:
 
 
 def by_polynomial_chaos(X: Floats, y: Floats, bounds: list[Bounds]) -> list[Floats]:
-    """Legendre polynomials in a hyperbolic set of degree 12, chosen by least-angle regression."""
+    """The first Legendre polynomials of a hyperbolic set, chosen by least-angle regression."""
     ot.TBB.SetThreadsNumber(1)
     marginals, dim = [ot.Uniform(*pair) for pair in bounds], len(bounds)
     numbering = ot.HyperbolicAnisotropicEnumerateFunction(dim, 0.6 if dim > 3 else 1.0)
     basis = ot.OrthogonalProductPolynomialFactory([ot.LegendreFactory()] * dim, numbering)
-    size = next(k for k in range(1, 2000) if max(numbering(k)) > 12)
     selection = ot.LeastSquaresMetaModelSelectionFactory(ot.LARS(), ot.CorrectedLeaveOneOut())
-    strategies = ot.FixedStrategy(basis, size), ot.LeastSquaresStrategy(selection)
+    strategies = ot.FixedStrategy(basis, POLYNOMIALS), ot.LeastSquaresStrategy(selection)
     chaos = ot.FunctionalChaosAlgorithm(X, y[:, None], ot.JointDistribution(marginals), *strategies)
     chaos.run()
     indices = ot.FunctionalChaosSobolIndices(chaos.getResult())
