@@ -12,7 +12,7 @@ from scipy.special import chdtri, ndtri
 
 from sgfit import _core
 from sgfit.data.rows import Block
-from sgfit.expansion import Expansion
+from sgfit.expansion import Expansion, sums_by_column
 from sgfit.types import Floats, Index, Ints
 
 MOST_COLUMNS = 6
@@ -103,11 +103,9 @@ def _relevant(axes: _core.Axes, X: Floats, sizes: Floats, groups: Ints | None) -
         # Rows of one group repeat each other's evidence.
         ranks /= np.sqrt(max(np.sum(np.bincount(groups, ranks) ** 2) / len(X), 1.0))
     sums, squares = grid.project(X, ranks[:, None], squared=np.ones(len(X)), located=True)
-    owners = np.repeat([index[0][0] for index in mains], np.diff(grid.offsets())).astype(np.intp)
-    scores = np.bincount(owners, sums**2 / (squares + 1e-300), len(axes))
-    excess = scores - chdtri(
-        np.maximum(np.bincount(owners, minlength=len(axes)), 1), CHANCE / len(axes)
-    )
+    scores = sums_by_column(grid, mains, sums**2 / (squares + 1e-300))
+    freedom = sums_by_column(grid, mains, np.ones(grid.size))
+    excess = scores - chdtri(np.maximum(freedom, 1), CHANCE / len(axes))
     best = np.argsort(-excess)[: min(MOST_COLUMNS, len(X) // LEAST_ROWS)]
     return [index for index in mains if index[0][0] in best[excess[best] > 0]]
 

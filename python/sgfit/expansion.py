@@ -155,6 +155,12 @@ def dense_design(grid: _core.Grid, X: Floats, located: bool = False) -> Floats:
     return csr_array(grid.design(X, located), shape=(len(X), grid.size)).toarray()
 
 
+def sums_by_column(grid: _core.Grid, mains: list[Index], values: Floats) -> Floats:
+    """The sums of one value for each function of a grid of these main effects."""
+    owners = np.repeat([index[0][0] for index in mains], np.diff(grid.offsets())).astype(np.intp)
+    return np.asarray(np.bincount(owners, values, len(grid.axes)), np.float64)
+
+
 def knots_of(axis: _core.Axis, depth: int) -> Floats:
     """The values between which every function up to a depth is linear, or constant."""
     kind, arguments = axis.state()

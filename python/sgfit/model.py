@@ -54,13 +54,10 @@ class Model:
             part = function(X, *(vector[rows] for vector in more))
             if len(part) == table.rows:
                 values = part
-            else:
-                values = (
-                    values
-                    if rows.start
-                    else np.empty_like(part, shape=(table.rows, *part.shape[1:]))
-                )
-                values[rows] = part
+                break
+            if not rows.start:
+                values = np.empty_like(part, shape=(table.rows, *part.shape[1:]))
+            values[rows] = part
         return values[..., 0] if self.flat else values
 
     def predict(self, X: Floats, exposure: Floats | None = None) -> Floats:

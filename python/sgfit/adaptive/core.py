@@ -163,9 +163,10 @@ class Core:
             variances, noise = core.posterior.estimates(self.loss)
         kept, factors = prune(core.posterior, core.inflation, prices), np.ones(len(variances))
         # Whatever would go is looked at closely, and so is what would go in its place.
-        seen = np.empty(0, np.intp)
-        while block and len(new := np.setdiff1d(core._steep(), np.r_[kept, seen])):
-            factors[new], seen = [core._underrated(m, block) for m in new], np.r_[seen, new]
+        unseen = core._steep()
+        while block and len(new := np.setdiff1d(unseen, kept)):
+            factors[new] = [core._underrated(member, block) for member in new]
+            unseen = np.setdiff1d(unseen, new)
             kept = prune(core.posterior, core.inflation / factors, prices)
         posterior = Posterior.of(core.posterior.equations.only(kept), variances[kept], noise)
         core = Core(self.axes, posterior, self.inflation[kept], core.tangent)

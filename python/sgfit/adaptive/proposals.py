@@ -6,8 +6,6 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import TypeVar
 
-import numpy as np
-
 from sgfit.adaptive.candidates import Lattice
 from sgfit.types import Index, term_of
 
@@ -15,8 +13,8 @@ Item = TypeVar("Item")
 
 WIDEST = 4
 """Columns in a grid. More cost twice as much each, and gained nothing."""
-NODES_A_ROW, TABLE_NODES = (16, 4), (1 << 14, 1 << 18)
-"""A table has at most so many nodes for each row up to the first limit, and then the second."""
+TABLE_NODES = [(16, 1 << 14), (4, 1 << 18)]
+"""Nodes for each row, up to a limit. A table may have as many as either pair allows."""
 ALL_NODES, ALL_NODES_A_ROW = 1 << 22, 512
 """Once a run's tables have so many nodes (32 MB), only small pairs are added. With k classes
 there are k − 1 runs whose tables have k outputs, so each has less."""
@@ -33,14 +31,14 @@ class Proposals:
     def __init__(self, lattice: Lattice, seeds: list[Index], rows: int, seed: int) -> None:
         self._lattice, self._draw = lattice, random.Random(seed).random
         self._nodes = [[1 + size for size in accumulate(sizes)] for sizes in lattice.sizes]
-        self._largest = max(np.minimum(np.multiply(NODES_A_ROW, rows), TABLE_NODES).tolist())
         self._order = min(WIDEST, lattice.rules.max_order, len(lattice.columns))
         self._ranks = {column: rank for rank, column in enumerate(lattice.order)}
         self._seeds = [self._ranked(index) for index in seeds if 0 < len(index) <= self._order]
         self._helped: list[Index] = []
         self._tables: set[Index] = set()
         self._room = min(ALL_NODES, ALL_NODES_A_ROW * rows) // max(lattice.rules.classes**2 // 4, 1)
-        self._largest = max(min(self._largest, self._room // 8), LEAST_NODES)
+        by_rows = max(min(each * rows, most) for each, most in TABLE_NODES)
+        self._largest = max(min(by_rows, self._room // 8), LEAST_NODES)
         self._small = min(max(self._largest // 8, LEAST_NODES), 2048)
 
     def used(self, grid: Index) -> None:

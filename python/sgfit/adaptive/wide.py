@@ -7,7 +7,8 @@ import numpy as np
 
 from sgfit import _core
 from sgfit.adaptive.screen import Screen
-from sgfit.types import Floats, Index, term_of
+from sgfit.expansion import sums_by_column
+from sgfit.types import Index, term_of
 
 PAIRED_COLUMNS = 40
 """The most columns among which all pairs are screened beyond their first depths."""
@@ -20,17 +21,11 @@ PAIRS_A_ROW, PRODUCTS_A_ROW = 4, 50
 BEST_PRODUCTS = 60
 
 
-def _by_column(grid: _core.Grid, mains: list[Index], values: Floats) -> Floats:
-    """The sums of one value for each function of some main effects."""
-    owners = np.repeat([index[0][0] for index in mains], np.diff(grid.offsets())).astype(np.intp)
-    return np.asarray(np.bincount(owners, values, len(grid.axes)), np.float64)
-
-
 def most_promising(screen: Screen, count: int) -> tuple[int, ...]:
     """The columns whose main effects score highest."""
     lattice, mains = screen.lattice, screen.lattice.main_effects()
     sums, squares = screen.sums(grid := _core.Grid(lattice.axes, mains))
-    scores = _by_column(grid, mains, sums**2 / (squares + 1e-300) - 1)
+    scores = sums_by_column(grid, mains, sums**2 / (squares + 1e-300) - 1)
     return tuple(sorted(lattice.columns, key=lambda column: -scores[column])[:count])
 
 
@@ -45,7 +40,7 @@ def likely_columns(screen: Screen) -> list[int]:
     mains = [index for column in lattice.columns for index in lattice.box((column,), 3)]
     grid, size = _core.Grid(lattice.axes, mains), np.abs(screen.scores)
     sums = grid.project(screen.block.X, (size - size.mean())[:, None], located=True)[0]
-    hints = _by_column(grid, mains, sums**2 / (size.var() * len(size) + 1e-300) - 1)
+    hints = sums_by_column(grid, mains, sums**2 / (size.var() * len(size) + 1e-300) - 1)
     # Turn about, so that neither kind crowds out the other.
     ranks = [np.argsort(np.argsort(-key, kind="stable")) for key in (strength, hints)]
     place = np.minimum(np.where(strength > 0, ranks[0], np.inf), 3 * ranks[1] + 2).tolist()
