@@ -57,7 +57,7 @@ fn on_grids(c: &mut Criterion) {
         for &route in routes {
             let gram = Gram { left: &grid, right: None, route: Some(route) };
             group.bench_function(format!("gram/{route:?}"), |b| {
-                b.iter(|| gram.dense(points, Load::default(), workers))
+                b.iter(|| gram.dense(points, Load::default(), &[], workers))
             });
         }
         let few = Points { values: values.slice(ndarray::s![..1000, ..]), located: false };

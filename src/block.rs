@@ -141,9 +141,12 @@ impl<'a> Block<'a> {
                 let cells = &mut self.cells[slot * self.capacity..][..self.len];
                 let positions = &mut self.fractions[slot * self.capacity..][..self.len];
                 match axis.coarsening(depth) {
-                    Coarsening::Scale(scale) => self.simd.run(
+                    &Coarsening::Scale(scale) => self.simd.run(
                         #[inline(always)]
-                        || positions.iter_mut().zip(&*finest).for_each(|(p, x)| *p = x * scale),
+                        || {
+                            let scaled = finest.iter().map(move |x| x * scale);
+                            positions.iter_mut().zip(scaled).for_each(|(p, x)| *p = x)
+                        },
                     ),
                     // Plain loads beat the gather instructions here.
                     Coarsening::Table(table) => {

@@ -98,7 +98,9 @@ impl Expansion {
                 && lengths.iter().sum::<usize>() == self.tables.len(),
             "the parts must hold every table, and the output a place for each"
         );
-        let chunk = chunk_rows(self.cost, 0).next_multiple_of(self.block);
+        // A row's value does not depend on its chunk, and each chunk sets up a block.
+        let share = points.rows() / (8 * workers.threads());
+        let chunk = chunk_rows(self.cost, 0).max(share).next_multiple_of(self.block);
         let chunks = pieces(0..points.rows(), chunk).zip(out.axis_chunks_iter_mut(Axis(0), chunk));
         workers.map(chunks, |(rows, mut out)| {
             let capacity = self.block.min(rows.len());
@@ -115,7 +117,7 @@ impl Expansion {
                         let direct = column.is_standard_layout();
                         let own_sums = column.as_slice_mut().unwrap_or(&mut sums);
                         for (number, (table, layout)) in tables.by_ref().take(length) {
-                            if number % 256 == 255 {
+                            if number % 256 == 0 {
                                 workers.check()?;
                             }
                             let own = &table.values[output * layout.len()..];

@@ -162,6 +162,7 @@ fn descend(
         block.simd.run(
             #[inline(always)]
             || {
+                let (a, b, c, d) = (a, b, c, d);
                 for ((own, weight), t) in
                     own.iter_mut().zip(weights).zip(block.fractions(factor.slot))
                 {
@@ -200,36 +201,54 @@ fn gather<const Q: usize, const C: usize>(
     table: &[f64],
     out: &mut [f64],
 ) {
-    let len = places.len();
-    let (weights, out) = (&weights[..len], &mut out[..len]);
-    let fractions: [&[f64]; Q] = std::array::from_fn(|k| &block.fractions(factors[k].slot)[..len]);
+    let fractions: [&[f64]; Q] = std::array::from_fn(|k| block.fractions(factors[k].slot));
     let offsets: [usize; C] = std::array::from_fn(|corner| {
         (0..Q).map(|k| (corner >> (Q - 1 - k) & 1) * factors[k].stride).sum()
     });
-    let span = offsets[C - 1] + 1;
-    block.simd.run(
+    with_stride(
+        block,
+        factors.last().map_or(0, |factor| factor.stride),
         #[inline(always)]
-        || {
+        move |across| {
+            let (len, offsets) = (places.len(), offsets);
+            let (weights, out, fractions) =
+                (&weights[..len], &mut out[..len], fractions.map(|t| &t[..len]));
+            let firsts = &table[..table.len().checked_sub(offsets[C - 1]).expect("a whole cell")];
             for row in 0..len {
-                let cell = &table[places[row] as usize..][..span];
-                // SAFETY: the last offset is the largest, and `cell` reaches it. Checking each
-                // corner again takes as long as the arithmetic.
-                let values = offsets.map(|offset| unsafe { *cell.get_unchecked(offset) });
+                let place = places[row] as usize;
+                assert!(place < firsts.len());
+                // SAFETY: the last offset is the largest, and the table reaches it from any of
+                // `firsts`. Checking each corner takes as long as the arithmetic.
+                let corner = |c: usize| unsafe {
+                    *table.get_unchecked(place + offsets[c & !1] + (c & 1) * across)
+                };
+                let values: [f64; C] = std::array::from_fn(corner);
                 out[row] += weights[row] * interpolate(values, fractions.map(|t| t[row]));
             }
         },
     )
 }
 
+/// Runs a loop with the stride of its last axis. That is nearly always 1, and a copy of the loop
+/// that knows so moves neighbouring nodes as one vector.
+#[inline(always)]
+fn with_stride(block: &Block, stride: usize, kernel: impl FnOnce(usize)) {
+    block.simd.run(
+        #[inline(always)]
+        move || if stride == 1 { kernel(1) } else { kernel(std::hint::black_box(stride)) },
+    )
+}
+
+/// The weights of an axis with `W` of them. Each is a product of two linear terms, so that all are
+/// one vector.
 #[inline(always)]
 fn powers<const W: usize>(t: f64) -> [f64; W] {
-    let s = 1.0 - t;
-    let all = match W {
-        1 => [1.0, 0.0, 0.0],
-        2 => [s, t, 0.0],
-        _ => [s * s, s * t, t * t],
-    };
-    std::array::from_fn(|k| all[k])
+    let term = |rising: bool| if rising { t } else { 1.0 - t };
+    std::array::from_fn(|k| match W {
+        1 => 1.0,
+        2 => term(k > 0),
+        _ => term(k > 0) * term(k > 1),
+    })
 }
 
 /// Up to two axes, with `A` and `B` weights; an axis with one weight is absent.
@@ -240,24 +259,26 @@ fn scatter<const A: usize, const B: usize>(
     weights: &[f64],
     table: &mut [f64],
 ) {
-    let len = places.len();
-    let weights = &weights[..len];
     let part = |factor: Option<&Factor>| {
-        factor.map_or((weights, 0), |f| (&block.fractions(f.slot)[..len], f.stride))
+        factor.map_or((weights, 0), |f| (block.fractions(f.slot), f.stride))
     };
     let ((first, down), (second, across)) = (part(factors.first()), part(factors.last()));
-    let span = (A - 1) * down + (B - 1) * across + 1;
-    block.simd.run(
+    with_stride(
+        block,
+        across,
         #[inline(always)]
-        || {
-            for row in 0..len {
-                let cell = &mut table[places[row] as usize..][..span];
-                let (u, v) = (powers::<A>(first[row]), powers::<B>(second[row]));
+        move |across| {
+            let (table, down) = (table, down);
+            let firsts = table.len().saturating_sub((A - 1) * down + (B - 1) * across);
+            for (((&place, weight), &s), &t) in places.iter().zip(weights).zip(first).zip(second) {
+                assert!((place as usize) < firsts);
+                let (u, v) = (powers::<A>(s), powers::<B>(t));
                 for (a, u) in u.iter().enumerate() {
-                    let scaled = weights[row] * u;
+                    let scaled = weight * u;
                     for (b, v) in v.iter().enumerate() {
-                        // SAFETY: a < A and b < B, so the place is below `span`.
-                        unsafe { *cell.get_unchecked_mut(a * down + b * across) += scaled * v };
+                        let node = place as usize + a * down + b * across;
+                        // SAFETY: a < A and b < B, and the table reaches that far from `place`.
+                        unsafe { *table.get_unchecked_mut(node) += scaled * v };
                     }
                 }
             }

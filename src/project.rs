@@ -12,7 +12,7 @@ use crate::cover::{Tensor, cover_for_rows};
 use crate::error::require;
 use crate::kernel::{Layout, Scratch, extent, row_cost};
 use crate::panel::{AXIS_COST, PANEL, PRODUCT_COST, Panel};
-use crate::transform::{NODES, dot};
+use crate::transform::{NODES, dot, sum_of};
 use crate::workers::{chunk_rows, pieces};
 use crate::{Grid, Points, Result, Workers};
 
@@ -188,7 +188,6 @@ fn by_panel(
         let mut sums = vec![0.0; len];
         let mut block = Block::new(&grid.axes, &slots, PANEL, workers.simd);
         let (mut buffer, mut values) = (vec![], vec![vec![]; loads.len()]);
-        let mut squares = [0.0; PANEL];
         for rows in pieces(rows, PANEL) {
             workers.check()?;
             block.load(points, rows.clone());
@@ -199,10 +198,11 @@ fn by_panel(
                     #[inline(always)]
                     || {
                         for ((load, values), sum) in loads.iter().zip(&values).zip(&mut places) {
-                            if load.squared {
-                                squares.iter_mut().zip(function).for_each(|(out, f)| *out = f * f);
-                            }
-                            *sum += dot(if load.squared { &squares } else { function }, values);
+                            *sum += if load.squared {
+                                sum_of(function, values, |f, w| f * f * w)
+                            } else {
+                                dot(function, values)
+                            };
                         }
                     },
                 )

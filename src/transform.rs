@@ -22,20 +22,32 @@ pub(crate) fn add_scaled(out: &mut [f64], scale: f64, x: &[f64]) {
     out.iter_mut().zip(x).for_each(|(out, x)| *out += scale * x);
 }
 
-/// Eight running sums, added in one order on every instruction set.
+/// Σ term(a, b) in 32 running sums, which hide an addition's latency. They are added in one order
+/// on every instruction set.
 #[inline(always)]
-pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
+pub(crate) fn sum_of(a: &[f64], b: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {
     let len = a.len().min(b.len());
     let ((a, a_rest), (b, b_rest)) = (a[..len].as_chunks::<8>(), b[..len].as_chunks::<8>());
-    let rest: f64 = a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum();
+    let rest: f64 = a_rest.iter().zip(b_rest).map(|(&a, &b)| term(a, b)).sum();
     if a.is_empty() {
         return rest;
     }
-    let mut sums = [0.0; 8];
-    for (a, b) in a.iter().zip(b) {
-        (0..8).for_each(|lane| sums[lane] += a[lane] * b[lane]);
-    }
-    rest + sums.iter().sum::<f64>()
+    let mut sums = [[0.0; 8]; 4];
+    let mut add = |k: usize, a: &[f64; 8], b: &[f64; 8]| {
+        (0..8).for_each(|lane| sums[k][lane] += term(a[lane], b[lane]));
+    };
+    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<4>(), b.as_chunks::<4>());
+    a.iter().zip(b).for_each(|(a, b)| (0..4).for_each(|k| add(k, &a[k], &b[k])));
+    a_rest.iter().zip(b_rest).for_each(|(a, b)| add(0, a, b));
+    let lanes: [f64; 8] =
+        std::array::from_fn(|k| (sums[0][k] + sums[1][k]) + (sums[2][k] + sums[3][k]));
+    let halves: [f64; 4] = std::array::from_fn(|k| lanes[k] + lanes[k + 4]);
+    rest + ((halves[0] + halves[2]) + (halves[1] + halves[3]))
+}
+
+#[inline(always)]
+pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
+    sum_of(a, b, |a, b| a * b)
 }
 
 /// Multiplies the slowest axis of a tensor by the matrix whose columns are `runs`, or by its

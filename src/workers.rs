@@ -55,6 +55,10 @@ impl Workers<'_> {
         Self { simd: Simd::best(), parallel: false, interrupted: &|| false }
     }
 
+    pub(crate) fn threads(&self) -> usize {
+        if self.parallel { rayon::current_num_threads() } else { 1 }
+    }
+
     pub(crate) fn check(&self) -> Result<()> {
         if (self.interrupted)() { Err(Error::Interrupted) } else { Ok(()) }
     }

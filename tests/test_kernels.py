@@ -75,6 +75,16 @@ def test_the_gram_matrix_between_two_lists_of_subspaces(route, case, seed):
     assert_close(left.gram(X, w, other=right, route=route), expected, 9)
 
 
+@pytest.mark.parametrize("outputs", [1, 2])
+@pytest.mark.parametrize("rows", [50, 200_000])
+def test_the_equations_are_the_gram_matrix_and_the_projections(simd, outputs, rows):
+    """With many rows and one output, a single pass makes both."""
+    grid, T = Grid.sparse(2, 4).core, cube_points(0, rows, 2)
+    y, w, centres = np.sin(5 * T[:, :outputs]), T[:, 1], [0.5] * outputs
+    apart = np.vstack([grid.gram(T, w), grid.project(T, y, w, centres=centres)])
+    assert_close(grid.equations(T, y, w, centres=centres), apart, 12)
+
+
 @given(grids, seeds, st.integers(0, 700))
 def test_pooled_equations_equal_those_of_the_joined_sample(grid, seed, split):
     T = cube_points(seed, 700, grid.dim)

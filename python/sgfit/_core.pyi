@@ -153,6 +153,15 @@ class Grid:
         located: bool = False,
         route: str | None = None,
     ) -> _Floats: ...
+    def equations(
+        self,
+        values: _Floats,
+        targets: _Floats,
+        weights: _Floats | None = None,
+        *,
+        centres: Sequence[float] | None = None,
+        located: bool = False,
+    ) -> _Floats: ...
     def gram_cost(self, rows: int) -> float: ...
     def sparse_gram(
         self, values: _Floats, weights: _Floats | None = None, *, route: str | None = None

@@ -99,9 +99,10 @@ class Problem:
 
 def _sums(grid: _core.Grid, centres: Floats, whole: bool, block: Block) -> Floats:
     """The right-hand sides as rows: below the whole matrix, or above its diagonal."""
-    squared = None if whole else block.weights
-    rhs = grid.project(block.X, block.y, block.weight, centres=centres.tolist(), squared=squared)
-    return np.vstack([grid.gram(block.X, block.weight), rhs]) if whole else rhs
+    given = block.X, block.y, block.weight
+    if whole:
+        return grid.equations(*given, centres=centres.tolist())
+    return grid.project(*given, centres=centres.tolist(), squared=block.weights)
 
 
 def solve(problem: Problem, penalty: Floats, tolerance: float = 1e-12) -> Solution:

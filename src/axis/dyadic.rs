@@ -60,7 +60,11 @@ impl Dyadic {
         let (low, scale) = (self.low, 1.0 / (self.high - self.low));
         simd.run(
             #[inline(always)]
-            || values.iter_mut().for_each(|x| *x = crate::block::within((*x - low) * scale, 1.0)),
+            move || {
+                values
+                    .iter_mut()
+                    .for_each(move |x| *x = crate::block::within((*x - low) * scale, 1.0))
+            },
         )
     }
 

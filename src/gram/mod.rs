@@ -12,7 +12,7 @@ mod moments;
 
 use crate::cover::{CACHED_NODES, cover};
 use crate::matrix::{Csr, ENTRIES, Entry};
-use crate::project::Load;
+use crate::project::{Load, project};
 use crate::{Grid, Points, Result, Workers};
 use moments::Plan;
 
@@ -72,24 +72,45 @@ impl Gram<'_> {
         self.plan(rows).0
     }
 
-    fn assemble(&self, points: Points, weights: Load, workers: Workers) -> Result<Assembled> {
+    /// The matrix, and the projections of some loads on the left grid. With few columns, reading
+    /// the rows is a large part of the work, so one pass then gives both.
+    fn assemble<'b>(
+        &self,
+        points: Points,
+        weights: Load<'b>,
+        loads: &[Load<'b>],
+        workers: Workers,
+    ) -> Result<(Assembled, Vec<f64>)> {
         points.check(&self.left.axes)?;
-        weights.check(points.rows())?;
+        let all = [&[weights], loads].concat();
+        all.iter().try_for_each(|load| load.check(points.rows()))?;
         crate::error::require!(
             std::sync::Arc::ptr_eq(&self.left.axes, &self.columns().axes),
             "the two grids of a Gram matrix must share their axes"
         );
-        match self.plan(points.rows()).1 {
-            Some(plan) => plan.entries(self, points, weights, workers).map(Assembled::Entries),
-            None => dense::products(self, points, weights, workers).map(Assembled::Dense),
-        }
+        let matrix = match self.plan(points.rows()).1 {
+            Some(plan) if plan.is_one_table() && loads.len() == 1 && !loads[0].squared => {
+                let (lists, sums) = plan.entries(self, points, &all, workers)?;
+                return Ok((Assembled::Entries(lists), sums));
+            }
+            Some(plan) => Assembled::Entries(plan.entries(self, points, &all[..1], workers)?.0),
+            None => Assembled::Dense(dense::products(self, points, weights, workers)?),
+        };
+        Ok((matrix, project(self.left, points, loads, workers)?))
     }
 
-    /// The matrix, row-major.
-    pub fn dense(&self, points: Points, weights: Load, workers: Workers) -> Result<Vec<f64>> {
+    /// The matrix, row-major, followed by the projection of each load on the left grid.
+    pub fn dense<'b>(
+        &self,
+        points: Points,
+        weights: Load<'b>,
+        loads: &[Load<'b>],
+        workers: Workers,
+    ) -> Result<Vec<f64>> {
         let (rows, columns) = self.shape();
         let len = ENTRIES.check(rows as f64 * columns as f64)?;
-        let mut matrix = match self.assemble(points, weights, workers)? {
+        let (assembled, sums) = self.assemble(points, weights, loads, workers)?;
+        let mut matrix = match assembled {
             Assembled::Dense(matrix) => matrix,
             Assembled::Entries(lists) => {
                 let mut matrix = vec![0.0; len];
@@ -106,6 +127,8 @@ impl Gram<'_> {
         if self.right.is_none() {
             mirror(&mut matrix, rows);
         }
+        matrix.reserve_exact(sums.len());
+        matrix.extend(sums);
         Ok(matrix)
     }
 }
@@ -120,7 +143,7 @@ pub fn sparse(
 ) -> Result<Csr> {
     crate::matrix::check_overlaps(grid, workers)?;
     let size = grid.size();
-    match (Gram { left: grid, right: None, route }).assemble(points, weights, workers)? {
+    match (Gram { left: grid, right: None, route }).assemble(points, weights, &[], workers)?.0 {
         Assembled::Entries(lists) => Csr::symmetric(size, lists, workers),
         Assembled::Dense(matrix) => {
             let lower = |i: usize| {

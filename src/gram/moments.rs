@@ -80,33 +80,42 @@ impl Plan {
         (cost < bound).then_some(Self { left, right, pairs, cost })
     }
 
+    /// Whether one table holds all the moments of a grid with itself.
+    pub fn is_one_table(&self) -> bool {
+        self.right.is_none() && self.pairs.len() == 1
+    }
+
+    /// The entries under the first load. A plan of one table also gives the projection of a second
+    /// load, if there is one.
     pub fn entries(
         &self,
         gram: &Gram,
         points: Points,
-        weights: Load,
+        loads: &[Load],
         workers: Workers,
-    ) -> Result<Vec<Vec<Entry>>> {
+    ) -> Result<(Vec<Vec<Entry>>, Vec<f64>)> {
+        let grid = gram.left;
         let tensors = |pair: &Pair| {
             (&self.left[pair.left], &self.right.as_ref().unwrap_or(&self.left)[pair.right])
         };
-        let lists = workers.map(batches(&self.pairs, |pair| pair.len), |batch| {
+        let parts = workers.map(batches(&self.pairs, |pair| pair.len), |batch| {
             let mut slots = Slots::default();
             let layout = |pair: &Pair| {
                 let (first, second) = tensors(pair);
                 let power = |column| power(first, second, column);
-                (Layout::new(&gram.left.axes, &pair.index, power, &mut slots), 0)
+                (Layout::new(&grid.axes, &pair.index, power, &mut slots), 0)
             };
-            let layouts: Vec<_> = batch.iter().map(layout).collect();
+            let mut layouts: Vec<_> = batch.iter().map(layout).collect();
+            let nodal = |k| (Layout::new(&grid.axes, &self.left[0].index, |_| 1, &mut slots), k);
+            layouts.extend((1..loads.len()).map(nodal));
             let cost = batch.iter().map(|pair| pair.row_cost).sum();
-            let tables =
-                accumulate(gram.left, &slots, &layouts, cost, points, &[weights], workers)?;
+            let tables = accumulate(grid, &slots, &layouts, cost, points, loads, workers)?;
             let mut rest = &tables[..];
             let mut lists = vec![];
             for (pair, (layout, _)) in batch.iter().zip(&layouts) {
                 let table = rest.split_off(..pair.len).expect("one table a pair");
                 let (first, second) = tensors(pair);
-                let sides = [(gram.left, first), (gram.columns(), second)];
+                let sides = [(grid, first), (gram.columns(), second)];
                 let mirrored = self.right.is_none() && pair.left == pair.right;
                 lists.extend(contract(
                     sides,
@@ -117,8 +126,16 @@ impl Plan {
                     workers,
                 )?);
             }
-            Ok(lists)
+            let mut sums = vec![];
+            if loads.len() > 1 {
+                let functions = self.left[0].members.iter().flat_map(|&member| grid.range(member));
+                sums.resize(grid.size(), 0.0);
+                let own = grid.collect(&self.left[0], rest, 1, workers.simd);
+                functions.zip(own).for_each(|(function, sum)| sums[function] = sum);
+            }
+            Ok((lists, sums))
         })?;
-        Ok(lists.into_iter().flatten().collect())
+        let (lists, sums): (Vec<_>, Vec<_>) = parts.into_iter().unzip();
+        Ok((lists.into_iter().flatten().collect(), sums.concat()))
     }
 }

@@ -55,6 +55,18 @@ fn load<'a>(weights: &'a Option<Vector>) -> Load<'a> {
     Load { weights: weights.as_ref().map(|weights| weights.as_array()), ..Load::default() }
 }
 
+/// One for each column of the targets.
+fn loads<'a>(
+    targets: &'a Matrix,
+    weights: &'a Option<Vector>,
+    centres: Option<Vec<f64>>,
+) -> Vec<Load<'a>> {
+    let targets = targets.as_array();
+    let centres = centres.unwrap_or_default().into_iter().chain(std::iter::repeat(0.0));
+    let columns = (0..targets.ncols()).map(|k| Some(targets.index_axis_move(ndarray::Axis(1), k)));
+    columns.zip(centres).map(|(values, centre)| Load { values, centre, ..load(weights) }).collect()
+}
+
 impl PyGrid {
     /// Nanoseconds for one pass over some rows, to the order of magnitude.
     fn pass(&self, rows: usize) -> f64 {
@@ -142,11 +154,8 @@ impl PyGrid {
         squared: Option<Vector<'py>>,
         located: bool,
     ) -> NewMatrix<'py> {
-        let (py, points, targets) = (values.py(), points(&values, located), targets.as_array());
-        let centres = centres.unwrap_or_default().into_iter().chain(std::iter::repeat(0.0));
-        let target = |(values, centre)| Load { values: Some(values), centre, ..load(&weights) };
-        let mut loads: Vec<Load> =
-            (0..targets.ncols()).map(|k| targets.column(k)).zip(centres).map(target).collect();
+        let (py, points) = (values.py(), points(&values, located));
+        let mut loads = loads(&targets, &weights, centres);
         loads.extend(squared.is_some().then(|| Load { squared: true, ..load(&squared) }));
         let sums =
             runtime::run(py, self.pass(points.rows()), |w| project(&self.0, points, &loads, w))?;
@@ -166,9 +175,28 @@ impl PyGrid {
         let gram =
             Gram { left: &self.0, right: other.map(|other| &other.0), route: self::route(route)? };
         let (py, points, weights) = (values.py(), points(&values, located), load(&weights));
-        let entries =
-            runtime::run(py, 10.0 * self.pass(points.rows()), |w| gram.dense(points, weights, w))?;
+        let entries = runtime::run(py, 10.0 * self.pass(points.rows()), |w| {
+            gram.dense(points, weights, &[], w)
+        })?;
         matrix(py, entries, gram.shape())
+    }
+
+    /// The normal equations: the rows of `gram`, and then those of `project`.
+    #[pyo3(signature = (values, targets, weights=None, *, centres=None, located=false))]
+    fn equations<'py>(
+        &self,
+        values: Matrix<'py>,
+        targets: Matrix<'py>,
+        weights: Option<Vector<'py>>,
+        centres: Option<Vec<f64>>,
+        located: bool,
+    ) -> NewMatrix<'py> {
+        let (py, points, size) = (values.py(), points(&values, located), self.0.size());
+        let (loads, weights) = (loads(&targets, &weights, centres), load(&weights));
+        let (gram, cost) =
+            (Gram { left: &self.0, right: None, route: None }, 10.0 * self.pass(points.rows()));
+        let sums = runtime::run(py, cost, |w| gram.dense(points, weights, &loads, w))?;
+        matrix(py, sums, (size + loads.len(), size))
     }
 
     /// Nanoseconds that `gram` would take on one core, roughly.

@@ -46,11 +46,10 @@ class Equations:
     @classmethod
     def of(cls, grid: _core.Grid, subspaces: list[Index], block: Block) -> "Equations":
         """For a grid of these subspaces, and located rows."""
-        gram = grid.gram(block.X, block.weight, located=True)
-        rhs = grid.project(block.X, block.y, block.weight, located=True)[0]
+        sums = grid.equations(block.X, block.y, block.weight, located=True)
         y = block.y[:, 0]
         squares = float(y @ (y if block.weight is None else y * block.weight))
-        return cls(subspaces, grid.offsets(), gram, rhs, squares, len(block))
+        return cls(subspaces, grid.offsets(), sums[:-1], sums[-1], squares, len(block))
 
     def __add__(self, other: "Equations") -> "Equations":
         sums = ("gram", "rhs", "squares", "count", "scatter", "deviance")
