@@ -24,15 +24,21 @@ impl Table {
     fn refined(mut self, axes: &Axes, column: usize, depth: usize) -> Self {
         let (axis, inner) = (&axes[column], nodes_after(axes, &self.index, column));
         for d in depth_in(&self.index, column) + 1..=depth {
-            let parents = &axis.level(d).parents;
+            let between = |p: &f64| (*p as usize * inner, p.ceil() as usize * inner, p.fract());
+            let parents: Vec<_> = axis.level(d).parents.iter().map(between).collect();
             let mut finer =
                 Vec::with_capacity(self.values.len() / axis.nodes(d - 1) * parents.len());
+            let mix = |low: f64, high: f64, t: f64| low + t * (high - low);
             for slab in self.values.chunks(axis.nodes(d - 1) * inner) {
-                for position in parents {
-                    let (cell, t) = (*position as usize, position - (*position as usize) as f64);
-                    let low = &slab[cell * inner..][..inner];
-                    let high = &slab[(cell + usize::from(t > 0.0)) * inner..][..inner];
-                    finer.extend(low.iter().zip(high).map(|(low, high)| low + t * (high - low)));
+                if inner == 1 {
+                    finer.extend(
+                        parents.iter().map(|&(low, high, t)| mix(slab[low], slab[high], t)),
+                    );
+                    continue;
+                }
+                for &(low, high, t) in &parents {
+                    let ends = slab[low..][..inner].iter().zip(&slab[high..]);
+                    finer.extend(ends.map(|(&low, &high)| mix(low, high, t)));
                 }
             }
             self.values = finer;

@@ -7,7 +7,8 @@ gain is due to them.
 """
 
 from dataclasses import dataclass, replace
-from itertools import combinations
+from functools import cached_property
+from itertools import combinations, takewhile
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from sgfit.adaptive.core import Core
 from sgfit.adaptive.detail import Run, boost
 from sgfit.adaptive.jury import Jury
 from sgfit.adaptive.monitor import Monitor
-from sgfit.adaptive.sample import Sample
+from sgfit.adaptive.sample import HELD_OUT, Sample
 from sgfit.adaptive.search import Search
 from sgfit.diagnostics import Step
 from sgfit.expansion import Expansion
@@ -55,6 +56,10 @@ class Fold:
         self.held_out = self.block.take(slice(self.trained, None))
         self.search = Search(lattice, sample.loss, self.block.take(slice(self.trained)), monitor)
         self.search.run()
+
+    @cached_property
+    def loose(self) -> Search:
+        return self.search.loosened()
 
     def is_plain(self) -> bool:
         search = self.search
@@ -101,20 +106,35 @@ class Member:
         return [core.expansion() for core in self.cores] + details
 
 
-def search_folds(lattice: Lattice, sample: Sample, monitor: Monitor) -> list[Fold]:
+def first_fold(lattice: Lattice, sample: Sample, monitor: Monitor) -> Fold:
+    return Fold(lattice, sample, (sample.folds or [slice(0, 0)])[0], monitor)
+
+
+def _settled(first: Fold, sample: Sample, monitor: Monitor) -> bool:
+    """Whether one fold of a small table shows that no blend would win on all of them."""
+    if not (sample.is_small and len(first.held_out) >= HELD_OUT and first.is_plain()):
+        return False
+    jury = Jury.of(sample, len(first.held_out))
+    values = [search.core.values(first.held_out) for search in (first.search, first.loose)]
+    if jury.could_prefer(values):
+        return False
+    boost([run := Run(first.search, True, first.block, first.trained, 0)], monitor)
+    return not jury.could_prefer([*values, _values([first], [run.expansion()])])
+
+
+def combine(first: Fold, sample: Sample, monitor: Monitor) -> Fit:
     """Out of time, the first folds stand for all."""
-    folds: list[Fold] = []
-    for rows in sample.folds or [slice(0, 0)]:
-        if not folds or not monitor.expired():
-            folds.append(Fold(lattice, sample, rows, monitor))
-    return folds
-
-
-def combine(folds: list[Fold], sample: Sample, monitor: Monitor, detail: bool) -> Fit:
+    folds, lattice = [first], first.search.lattice
+    detail = lattice.rules.detail and bool(lattice.columns)
+    if detail and _settled(first, sample, monitor):
+        detail = False
+    else:
+        later = takewhile(lambda _: not monitor.expired(), sample.folds[1:])
+        folds += [Fold(lattice, sample, rows, monitor) for rows in later]
     held_out = sum(len(fold.held_out) for fold in folds)
     if not held_out:
         return folds[0].strict_fit()
-    if not detail or not folds[0].search.lattice.columns:
+    if not detail:
         for fold in folds:
             fold.search.resume()
         own = _values(folds, [fold.search.core.expansion() for fold in folds])
@@ -181,9 +201,8 @@ def _members(folds: list[Fold], sample: Sample, plain: bool, monitor: Monitor) -
     monitor.stage("searching", 0.75)
     first = folds[0]
     if sample.is_small:
-        loose = first.search.loosened()
-        if first.loss(loose.core) < WITHIN_REACH * first.loss(first.search.core):
-            others.insert(0, Member.of([loose, *(fold.search.loosened() for fold in folds[1:])]))
+        if first.loss(first.loose.core) < WITHIN_REACH * first.loss(first.search.core):
+            others.insert(0, Member.of([fold.loose for fold in folds]))
     elif sum(fold.loss(fold.search.core) for fold in folds) < WITHIN_REACH * loss:
         for fold in folds:
             fold.search.resume()

@@ -7,7 +7,7 @@ import numpy as np
 
 from sgfit.adaptive.candidates import Lattice
 from sgfit.adaptive.finish import deepen, finish
-from sgfit.adaptive.folds import MANY_ROWS, Fit, Fold, combine, search_folds
+from sgfit.adaptive.folds import MANY_ROWS, Fit, Fold, combine, first_fold
 from sgfit.adaptive.monitor import Monitor
 from sgfit.adaptive.outliers import Plausible, around, without_outliers
 from sgfit.adaptive.sample import Sample, locate
@@ -42,11 +42,10 @@ def fit_function(
     tempered, plausible, deviation = drawn.tempered(), Plausible(), 0.0
     for attempt in range(OUTLIER_PASSES + 1):
         raw = plausible.keep(tempered)
-        sample = _bent(locate(lattice, raw, loss), lattice, monitor)
-        folds = search_folds(lattice, sample, monitor)
+        sample, first = _bent(locate(lattice, raw, loss), lattice, monitor)
         if not loss.quadratic:
             break
-        residuals = folds[0].refitted(folds[0].search.small).residuals(sample.block)
+        residuals = first.refitted(first.search.small).residuals(sample.block)
         narrower = without_outliers(raw.y[sample.order, 0], residuals)
         deviation = sample.loss.scale * float(residuals.std())
         if narrower is None or attempt == OUTLIER_PASSES:
@@ -56,7 +55,7 @@ def fit_function(
         monitor.stage("searching", 0.9)
         fit = TensorSearch(lattice, sample.loss, sample.block, monitor).run()
     else:
-        fit = combine(folds, sample, monitor, lattice.rules.detail)
+        fit = combine(first, sample, monitor)
     monitor.stage("solving on all rows", 0.9)
     if tempered is not drawn or (not whole and not monitor.expired()):
         if loss.quadratic:
@@ -71,17 +70,18 @@ def fit_function(
     return Found(expansion, fit, sample, raw, plausible)
 
 
-def _bent(sample: Sample, lattice: Lattice, monitor: Monitor) -> Sample:
-    """Under Huber's loss, with the bend that the residuals of trial searches call for."""
+def _bent(sample: Sample, lattice: Lattice, monitor: Monitor) -> tuple[Sample, Fold]:
+    """With its first fold; under Huber's loss, at the bend that such folds' residuals call for."""
+    fold = first_fold(lattice, sample, monitor)
     for _ in range(BEND_PASSES):
         if not isinstance(sample.loss, Huber):
             break
-        fold = Fold(lattice, sample, (sample.folds or [slice(0, 0)])[0], monitor)
         narrowed = sample.loss.narrowed(fold.search.core.residuals(fold.held_out or fold.block))
         if narrowed is None:
             break
         sample = replace(sample, loss=narrowed)
-    return sample
+        fold = first_fold(lattice, sample, monitor)
+    return sample, fold
 
 
 def _balanced(expansion: Expansion, loss: Tweedie, rows: Rows) -> Expansion:

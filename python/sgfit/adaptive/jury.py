@@ -16,6 +16,8 @@ SIGNIFICANT_IF_SMALL = 2.0
 """The same for a small table, where real gains seldom reach more."""
 NOTICEABLE = 0.008
 """The share of the loss that it must also save."""
+DOUBT = 1.5
+"""Standard errors by which a blend must fall short of that for the judging to end early."""
 LEAST_SHARE = 0.05
 """A model with less of a blend is not worth its size."""
 
@@ -51,6 +53,15 @@ class Jury:
             richer
         )
         return bool(len(starts) > 4 and clear.any() and noticeable)
+
+    def could_prefer(self, values: list[Floats]) -> bool:
+        """Whether, on more rows, a blend of some models might be noticeably better than the first.
+
+        In units of one row's loss, the root of what the best blend saves has a deviation near 1.
+        """
+        kept = self.total(self.shares(values) @ np.array(values)) / (self.total(values[0]) + 1e-300)
+        units = len(np.unique(self.units))
+        return bool(max(1 - kept, 0.0) ** 0.5 + DOUBT / units**0.5 > NOTICEABLE**0.5)
 
     def needs(self, whole: Floats, part: Floats, plainer: Floats) -> bool:
         """Whether a model's lead is lost with only a part of it: significantly, or by half."""
