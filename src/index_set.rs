@@ -129,17 +129,23 @@ impl Rule {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct IndexSet {
     dim: usize,
-    /// By total depth, and then by factors.
+    /// In the [`order`].
     indices: Vec<Index>,
 }
 
-fn total_depth(index: &[(usize, usize)]) -> usize {
-    index.iter().map(|factor| factor.1).sum()
+/// By total depth, and then by factors.
+pub(crate) fn order(first: &Index, second: &Index) -> std::cmp::Ordering {
+    let total = |index: &Index| index.iter().map(|factor| factor.1).sum::<usize>();
+    total(first).cmp(&total(second)).then_with(|| first.cmp(second))
 }
 
 impl IndexSet {
-    pub(crate) fn sorted(dim: usize, mut indices: Vec<Index>) -> Self {
-        indices.sort_unstable_by(|a, b| (total_depth(a), a).cmp(&(total_depth(b), b)));
+    pub(crate) fn in_order(dim: usize, indices: Vec<Index>) -> Self {
+        Self { dim, indices }
+    }
+
+    fn sorted(dim: usize, mut indices: Vec<Index>) -> Self {
+        indices.sort_unstable_by(order);
         Self { dim, indices }
     }
 
@@ -169,8 +175,7 @@ impl IndexSet {
     }
 
     pub fn contains(&self, index: &Index) -> bool {
-        let key = (total_depth(index), index);
-        self.indices.binary_search_by(|member| (total_depth(member), member).cmp(&key)).is_ok()
+        self.indices.binary_search_by(|member| order(member, index)).is_ok()
     }
 }
 

@@ -4,8 +4,10 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use itertools::{EitherOrBoth, Itertools};
+
 use crate::error::{Limit, require};
-use crate::index_set::{SUBSPACES, check_index, depth_in, parents};
+use crate::index_set::{SUBSPACES, check_index, depth_in, order, parents};
 use crate::{Index, IndexSet, Result};
 
 const FRONTIER: Limit = Limit {
@@ -32,29 +34,29 @@ fn raised(index: &Index, column: usize) -> Index {
 }
 
 impl IndexSet {
-    fn check_dim(&self, other: &Self) -> Result<()> {
+    /// The members of either set, in order.
+    fn beside<'a>(
+        &'a self,
+        other: &'a Self,
+    ) -> Result<impl Iterator<Item = EitherOrBoth<&'a Index>>> {
         let (own, others) = (self.dim(), other.dim());
         require!(own == others, "the index sets have {own} and {others} dimensions");
-        Ok(())
+        Ok(self.indices().iter().merge_join_by(other.indices(), |a, b| order(a, b)))
     }
 
     pub fn join(&self, other: &Self) -> Result<Self> {
-        self.check_dim(other)?;
-        let more = other.indices().iter().filter(|index| !self.contains(index));
-        let indices: Vec<Index> = self.indices().iter().chain(more).cloned().collect();
+        let indices = self.beside(other)?.map(|index| index.into_left().clone()).collect_vec();
         SUBSPACES.check(indices.len() as f64)?;
-        Ok(Self::sorted(self.dim(), indices))
+        Ok(Self::in_order(self.dim(), indices))
     }
 
     pub fn meet(&self, other: &Self) -> Result<Self> {
-        self.check_dim(other)?;
-        let shared = self.indices().iter().filter(|index| other.contains(index));
-        Ok(Self::sorted(self.dim(), shared.cloned().collect()))
+        let shared = self.beside(other)?.filter_map(|index| Some(index.both()?.0.clone()));
+        Ok(Self::in_order(self.dim(), shared.collect()))
     }
 
     pub fn is_subset(&self, other: &Self) -> Result<bool> {
-        self.check_dim(other)?;
-        Ok(self.indices().iter().all(|index| other.contains(index)))
+        Ok(self.beside(other)?.all(|index| index.has_right()))
     }
 
     /// The members with none above them.

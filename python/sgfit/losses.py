@@ -186,7 +186,7 @@ class Tweedie(Loss):
 
     def balance(self, y: Floats, eta: Floats) -> tuple[Floats, Floats]:
         """y·μ^(1 − p) and μ^(2 − p), whose difference is the score."""
-        eta = np.clip(eta, -300, 300)
+        eta = np.minimum(np.maximum(eta, -300), 300)
         return y * np.exp((1 - self.power) * eta), np.exp((2 - self.power) * eta)
 
     def _deviances(self, y: Floats, eta: Floats) -> Floats:

@@ -54,6 +54,7 @@ class Lattice:
         self._flat = {column for column in self.columns if axes[column].degree == 0}
         self.allows = cache(rules.allow)
         self._boxes: dict[tuple[Term, int], list[Index]] = {}
+        self._mains: dict[int, list[Index]] = {}
         self._steps: dict[Index, list[Index]] = {}
         self._widened: dict[tuple[Index, tuple[int, ...]], list[Index]] = {}
 
@@ -101,7 +102,10 @@ class Lattice:
             self._boxes[term, depth] = [index for index in every if self.fits(index)]
         return self._boxes[term, depth]
 
-    def main_effects(self) -> list[Index]:
-        """To a depth at which the screen of all columns stays cheap."""
-        depth = 9 if len(self.columns) <= 30 else 6
-        return [index for column in self.columns for index in self.box((column,), depth)]
+    def main_effects(self, rows: int) -> list[Index]:
+        """To a depth at which the screen of all columns stays cheap, and a cell has some rows."""
+        depth = min(9 if len(self.columns) <= 30 else 6, max(rows.bit_length() - 2, 3))
+        if depth not in self._mains:
+            boxes = (self.box((column,), depth) for column in self.columns)
+            self._mains[depth] = [index for box in boxes for index in box]
+        return self._mains[depth]

@@ -8,6 +8,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import combinations
 
 import numpy as np
@@ -74,5 +75,10 @@ class Prices:
         if term in self._within:
             return self.tariff.part
         found = self._by_order[len(term)] - (term in self._present)
-        others = math.comb(self.columns, len(term)) - found
-        return self.tariff.search * math.log(1 + CHANCES * others / (1 + found))
+        return self.tariff.search * _odds(self.columns, len(term), found)
+
+
+@lru_cache(maxsize=1024)
+def _odds(columns: int, order: int, found: int) -> float:
+    """The logarithm of the odds against a further term of an order."""
+    return math.log(1 + CHANCES * (math.comb(columns, order) - found) / (1 + found))

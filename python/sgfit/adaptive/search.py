@@ -142,7 +142,8 @@ class Search(Growth):
 
     def _settle_mains(self) -> None:
         for _ in range(MAIN_ROUNDS):
-            gain = self._round(self._screen(), [*self.lattice.main_effects(), *self._steps()])
+            mains = self.lattice.main_effects(len(self._rows))
+            gain = self._round(self._screen(), [*mains, *self._steps()])
             if gain < 3 * self._stall() or self.monitor.expired():
                 return
 
@@ -197,7 +198,7 @@ class Search(Growth):
             if stalled and widely:
                 likely = likely_columns(screen)
                 self._partners = tuple(sorted(likely[:PARTNERS]))
-                wide = self.lattice.main_effects() + interactions(screen, likely)
+                wide = self.lattice.main_effects(len(self._rows)) + interactions(screen, likely)
             wider = chain(*(self.lattice.widened(s, self._partners) for s in self.core.subspaces))
             stalls = self._round(screen, [*self._steps(), *wider, *wide]) < self._stall()
             if stalled and stalls:

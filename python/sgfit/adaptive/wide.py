@@ -23,7 +23,7 @@ BEST_PRODUCTS = 60
 
 def most_promising(screen: Screen, count: int) -> tuple[int, ...]:
     """The columns whose main effects score highest."""
-    lattice, mains = screen.lattice, screen.lattice.main_effects()
+    lattice, mains = screen.lattice, screen.lattice.main_effects(len(screen.block))
     sums, squares = screen.sums(grid := _core.Grid(lattice.axes, mains))
     scores = sums_by_column(grid, mains, sums**2 / (squares + 1e-300) - 1)
     return tuple(sorted(lattice.columns, key=lambda column: -scores[column])[:count])

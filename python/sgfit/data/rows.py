@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import lru_cache, reduce
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -18,6 +18,12 @@ SAMPLE_VALUES, SAMPLE_ROWS = 1 << 24, 1 << 18
 """The bounds of the sample: 128 MB, and the rows beyond which a search gains little."""
 MAPPED_ROWS = 1 << 20
 """Rows that are changed at a time, which bounds the temporary vectors."""
+
+
+@lru_cache
+def _ones(count: int) -> Floats:
+    """They take no memory."""
+    return np.broadcast_to(1.0, count)
 
 
 @dataclass(frozen=True)
@@ -40,7 +46,7 @@ class Block:
 
     @property
     def weights(self) -> Floats:
-        return np.broadcast_to(1.0, len(self)) if self.weight is None else self.weight
+        return _ones(len(self)) if self.weight is None else self.weight
 
     @property
     def total_weight(self) -> float:
