@@ -1,6 +1,8 @@
 """A model as plain data. The keys here are the file format: change one only with a new version."""
 
 import copyreg
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, chain, pairwise, starmap
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,7 @@ from sgfit.expansion import Expansion
 from sgfit.link import SCALES, Link
 from sgfit.model import Model
 from sgfit.saving.values import decode, encode, indices
+from sgfit.types import Floats
 
 State = dict[str, Any]
 DISPERSION = ("power", "linear", "quadratic", "whole", "ranks")
@@ -21,7 +24,7 @@ DISPERSION = ("power", "linear", "quadratic", "whole", "ranks")
 
 def to_state(model: Model) -> State:
     return {
-        "features": [_feature(feature) for feature in model.schema.features],
+        "features": _features(model.schema.features),
         "named": model.schema.named,
         "axes": _axes(model.expansion.axes),
         "outputs": model.expansion.outputs,
@@ -38,16 +41,7 @@ def to_state(model: Model) -> State:
 
 def from_state(state: State) -> Model:
     axes = _read_axes(state["axes"])
-    features = tuple(
-        Feature(
-            decode(f["name"]),
-            f["kind"],
-            f["origin"],
-            decode(f["categories"]),
-            tuple(f["frequencies"].tolist()),
-        )
-        for f in state["features"]
-    )
+    features = _read_features(state["features"])
     if state["link"] != "identity" and state["link"] not in SCALES:
         raise ValueError(f"it has the unknown link {state['link']!r:.40}")
     if len(features) != len(axes):
@@ -67,38 +61,66 @@ def from_state(state: State) -> Model:
 copyreg.pickle(Model, lambda model: (from_state, (to_state(model),)))
 
 
-def _feature(feature: Feature) -> State:
+def _ragged(rows: Sequence[Sequence[float]]) -> State:
+    """Many short arrays as one. A record for each column would take most of a wide model's time."""
+    return {"lengths": list(map(len, rows)), "values": np.fromiter(chain(*rows), np.float64)}
+
+
+def _read_ragged(state: State) -> list[list[float]]:
+    values, lengths = state["values"].tolist(), state["lengths"]
+    if sum(lengths) != len(values) or min(lengths, default=0) < 0:
+        raise ValueError(f"it has {len(values):,} values, which do not fit their lengths")
+    return [values[start:stop] for start, stop in pairwise([0, *accumulate(lengths)])]
+
+
+def _features(features: Sequence[Feature]) -> State:
     """Labels are matched by their text, so that serves for any that are not plain."""
-    plain = (
-        c if isinstance(c, int | float | np.number) else label_key(c) for c in feature.categories
-    )
     return {
-        "name": encode(feature.name),
-        "kind": feature.kind,
-        "origin": feature.origin,
-        "categories": encode(tuple(plain)),
-        "frequencies": np.array(feature.frequencies, np.float64),
+        "names": [encode(feature.name) for feature in features],
+        "kinds": [feature.kind for feature in features],
+        "origins": [feature.origin for feature in features],
+        "categories": [
+            [
+                encode(c if isinstance(c, int | float | np.number) else label_key(c))
+                for c in f.categories
+            ]
+            for f in features
+        ],
+        "frequencies": _ragged([feature.frequencies for feature in features]),
     }
 
 
-def _axes(axes: _core.Axes) -> list[State]:
-    states = []
-    for kind, own in (axes[column].state() for column in range(len(axes))):
-        if kind == "dyadic":
-            states.append(dict(zip(("basis", "low", "high"), own, strict=True)))
-        else:
-            arrays = {
-                name: np.array(own[k], np.float64)
-                for k, name in [(0, "knots"), (1, "coordinates"), (3, "mass")]
-            }
-            states.append(arrays | {"births": own[2], "anchored": own[4]})
-    return states
-
-
-def _read_axes(states: list[State]) -> _core.Axes:
-    return _core.Axes(
-        [_core.Axis.dyadic(**s) if "basis" in s else _core.Axis.nested(**s) for s in states]
+def _read_features(state: State) -> tuple[Feature, ...]:
+    fields = zip(
+        map(decode, state["names"]),
+        state["kinds"],
+        state["origins"],
+        (tuple(map(decode, labels)) for labels in state["categories"]),
+        map(tuple, _read_ragged(state["frequencies"])),
+        strict=True,
     )
+    return tuple(starmap(Feature, fields))
+
+
+def _axes(axes: _core.Axes) -> State:
+    states = [axes[column].state() for column in range(len(axes))]
+    nested = [own for kind, own in states if kind == "nested"]
+    knots, coordinates, births, mass, anchored = ([own[k] for own in nested] for k in range(5))
+    return {
+        "dyadic": [own if kind == "dyadic" else None for kind, own in states],
+        "knots": _ragged(knots),
+        "coordinates": _ragged(coordinates),
+        "births": births,
+        "mass": _ragged(mass),
+        "anchored": anchored,
+    }
+
+
+def _read_axes(state: State) -> _core.Axes:
+    knots, coordinates, mass = (_read_ragged(state[k]) for k in ("knots", "coordinates", "mass"))
+    each = zip(knots, coordinates, state["births"], mass, state["anchored"], strict=True)
+    nested = [_core.Axis.nested(*own) for own in each][::-1]
+    return _core.Axes([_core.Axis.dyadic(*own) if own else nested.pop() for own in state["dyadic"]])
 
 
 def _read_tables(axes: _core.Axes, outputs: int, tables: Any) -> Expansion:
@@ -108,7 +130,9 @@ def _read_tables(axes: _core.Axes, outputs: int, tables: Any) -> Expansion:
 def _diagnostics(diagnostics: Diagnostics) -> State:
     importances, own = diagnostics.importances, diagnostics.calibration
     return {
-        "importances": None if importances is None else encode(importances),
+        "importances": None
+        if importances is None
+        else [list(importances), np.array(list(importances.values()))],
         "held_out_error": encode(diagnostics.held_out_error),
         "held_out_r2": encode(diagnostics.held_out_r2),
         "measure": diagnostics.measure,
@@ -116,21 +140,31 @@ def _diagnostics(diagnostics: Diagnostics) -> State:
         "twins": encode(diagnostics.twins),
         "bands": list(diagnostics.bands.items()),
         "densities": list(diagnostics.densities.items()),
-        "path": [[step.action, step.subspace, encode(step[2:])] for step in diagnostics.path],
+        "path": [
+            [step[:2] for step in diagnostics.path],
+            np.array([step[2:] for step in diagnostics.path]),
+        ],
     }
 
 
+def _paired(items: list[Any], numbers: Floats) -> Iterator[tuple[Any, Any]]:
+    return zip(items, numbers.tolist(), strict=True)
+
+
 def _read_diagnostics(axes: _core.Axes, state: State) -> Diagnostics:
-    importances, own = decode(state["importances"]), state["calibration"]
+    importances, own = state["importances"], state["calibration"]
     return Diagnostics(
-        importances and {term: Importance(*each) for term, each in importances.items()},
+        importances and {tuple(term): Importance(*each) for term, each in _paired(*importances)},
         decode(state["held_out_error"]),
         decode(state["held_out_r2"]),
         own and _read_calibration(axes, own),
         decode(state["twins"]),
         {tuple(term): band for term, band in state["bands"]},
         {tuple(term): density for term, density in state["densities"]},
-        tuple(Step(action, indices(index), *decode(rest)) for action, index, rest in state["path"]),
+        tuple(
+            Step(action, indices(index), gain, int(rows), error)
+            for (action, index), (gain, rows, error) in _paired(*state["path"])
+        ),
         state["measure"],
     )
 

@@ -59,7 +59,7 @@ def _grid(content: Any) -> Grid:
 
 
 def indices(index: Any) -> tuple[tuple[int, int], ...]:
-    return tuple((column, depth) for column, depth in index)
+    return tuple([(column, depth) for column, depth in index])
 
 
 def decode(state: Any) -> Any:
