@@ -168,13 +168,19 @@ def cholesky(gram: Floats, penalty: Floats, rows: int) -> Callable[[Floats], Flo
     return solved
 
 
+def centred_design(grid: _core.Grid, block: Block, scale: Floats) -> tuple[Floats, Floats]:
+    """All functions but the constant less their means, times `scale` and the roots of the rows'
+    weights; and those means."""
+    design = dense_design(grid, block.X)[:, 1:]
+    means = block.weights @ design / block.total_weight
+    return (design - means) * np.sqrt(block.weights)[:, None] * scale, means
+
+
 def _through_rows(problem: Problem, penalty: Floats) -> Solution:
     """c = P⁻¹Dᵀ(DP⁻¹Dᵀ + I)⁻¹y, where D is the design less its mean, which the constant takes."""
     block, scale = problem.rows.sample(len(problem.rows)), 1 / np.sqrt(penalty[1:, None])
-    design, y = dense_design(problem.grid, block.X)[:, 1:], block.y - problem.centres
-    means, level = (block.weights @ each / block.total_weight for each in (design, y))
-    root = np.sqrt(block.weights)[:, None]
-    design = (design - means) * root * scale.T
+    (design, means), y = centred_design(problem.grid, block, scale[:, 0]), block.y - problem.centres
+    level, root = block.weights @ y / block.total_weight, np.sqrt(block.weights)[:, None]
     inverse = cholesky(design @ design.T, np.ones(len(y)), len(y))
     slopes = scale * (design.T @ inverse((y - level) * root))
     return Solution(

@@ -19,7 +19,7 @@ from sgfit.data.table import read_table
 from sgfit.data.training import Training, prepare
 from sgfit.estimators.base import ModelEstimator
 from sgfit.expansion import Expansion
-from sgfit.fixed.choose import choose_alpha, choose_grid
+from sgfit.fixed.choose import choose_alpha, choose_grid, judged
 from sgfit.fixed.diagnose import diagnose
 from sgfit.fixed.fit import Running, fit_grid
 from sgfit.grid import Grid, NormalEquations, check_grid
@@ -261,11 +261,11 @@ class FixedGridRegressor(RegressorMixin, Predictor, ModelEstimator):  # type: ig
         count = len(training.rows)
         if self.grid is None:
             sample = sample_of(training)
-            return choose_grid(sample, axes_from_data(training, sample), count, alpha)
+            return choose_grid(judged(sample), axes_from_data(training, sample), count, alpha)
         # The fitted function is the same in every basis, and this one is well conditioned.
         grid = self.grid.core.on(dyadic_axes("normalized", dyadic_box(training, self.grid.dim)))
         if alpha is None:
-            alpha = choose_alpha(sample_of(training), grid, count).alpha
+            alpha = choose_alpha(judged(sample_of(training)), grid, count).alpha
         return grid, alpha
 
     @property

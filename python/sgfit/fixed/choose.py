@@ -8,9 +8,8 @@ import numpy as np
 
 from sgfit import _core
 from sgfit.data.rows import Block, spread
-from sgfit.expansion import dense_design
 from sgfit.fixed.fit import roughness
-from sgfit.solver import DENSE, FEW_ROWS
+from sgfit.solver import DENSE, FEW_ROWS, centred_design
 from sgfit.types import Floats
 
 BUDGET = (5e9, 5e3)
@@ -37,43 +36,48 @@ class Choice:
     """The estimate of Hegland's (8), as a share of the targets' variance."""
 
 
-def _spectrum(grid: _core.Grid, X: Floats, y: Floats, weight: Floats) -> tuple[Floats, Floats]:
+def _spectrum(grid: _core.Grid, sample: Block) -> tuple[Floats, Floats]:
     """The Gram matrix's eigenvalues, and the squared right-hand side along each eigenvector.
 
     The constant is free, so it is eliminated, and the units are those that make the penalty the
     identity. With fewer rows than functions, the rows' own products have the same eigenvalues.
     """
-    scale, few = 1 / np.sqrt(roughness(grid)[1:]), len(X) < grid.size
+    scale, few = 1 / np.sqrt(roughness(grid)[1:]), len(sample) < grid.size
     if few:
-        design, root = dense_design(grid, X)[:, 1:] * scale, np.sqrt(weight)[:, None]
-        design = (design - weight @ design) * root
-        matrix, rhs = design @ design.T, y * root
+        design = centred_design(grid, sample, scale)[0]
+        matrix, rhs = design @ design.T, sample.y * np.sqrt(sample.weights)[:, None]
     else:
-        gram, rhs = grid.gram(X, weight), grid.project(X, y, weight).T[1:] * scale[:, None]
+        gram, rhs = np.split(grid.equations(sample.X, sample.y, sample.weight), [grid.size])
         matrix = (gram[1:, 1:] - np.outer(gram[0, 1:], gram[0, 1:])) * np.outer(scale, scale)
+        rhs = rhs.T[1:] * scale[:, None]
     values, vectors = np.linalg.eigh(matrix)
     values = np.maximum(values, 0.0)
     return values, np.mean((vectors.T @ rhs) ** 2, axis=1) * (values if few else 1.0)
 
 
+def judged(sample: Block) -> Block:
+    """The rows that choices are made on, with weights of sum 1 and standardised targets."""
+    sample = sample.take(spread(len(sample), JUDGED_ROWS)).tempered()
+    weight = sample.weights / sample.total_weight
+    y = sample.y - weight @ sample.y
+    sizes = np.sqrt(weight @ y**2)
+    return Block(sample.X, y / np.where(sizes > 0, sizes, 1.0), weight)
+
+
 def choose_alpha(sample: Block, grid: _core.Grid, rows: int) -> Choice:
-    """By generalised cross-validation on a sample of `rows` rows, for the grid's smoothest part."""
-    subspaces, sample = grid.subspaces(), sample.take(spread(len(sample), JUDGED_ROWS)).tempered()
+    """For the grid's smoothest part, from the `judged` sample of so many rows."""
+    subspaces, weight = grid.subspaces(), sample.weights
     order = np.argsort(
         [len(index) + sum(depth for _, depth in index) for index in subspaces], kind="stable"
     )
     kept = order[np.diff(grid.offsets())[order].cumsum() <= SEARCHED]
     part = _core.Grid(grid.axes, [subspaces[number] for number in kept])
-    weight = sample.weights / sample.total_weight
-    y = sample.y - weight @ sample.y
-    sizes = np.sqrt(weight @ y**2)
-    y = y / np.where(sizes > 0, sizes, 1.0)
     if part.size == 1:
         return Choice(1.0, 1.0)
-    values, energy = _spectrum(part, sample.X, y, weight)
+    values, energy = _spectrum(part, sample)
     alphas = ALPHAS[values[-1] * 1e-12 <= ALPHAS, None]
     explained = (energy * (values + 2 * alphas) / (values + alphas) ** 2).sum(axis=1)
-    residual = np.maximum(np.mean(sizes > 0) - explained, 1e-14)
+    residual = np.maximum(np.mean(weight @ sample.y**2) - explained, 1e-14)
     freedom = CAUTION * (values / (values + alphas)).sum(axis=1) * (weight @ weight)
     errors = residual / np.maximum(1 - freedom, 1e-9) ** 2
     best = len(errors) - 1 - int(errors[::-1].argmin())
