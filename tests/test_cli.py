@@ -305,9 +305,10 @@ def test_what_a_target_is_taken_for(run, values, options, expected):
     )
 
 
-def test_a_wide_text_file_is_streamed(run, monkeypatch):
+@pytest.mark.parametrize("kept", [0, 1 << 20])
+def test_a_wide_text_file_is_streamed(run, monkeypatch, kept):
     monkeypatch.setattr(commands, "IN_MEMORY", 0)
-    monkeypatch.setattr(reader, "KEPT_BYTES", 0)
+    monkeypatch.setattr(reader, "KEPT_BYTES", kept)
     wide = pd.DataFrame(np.random.default_rng(0).random((100, 300))).add_prefix("x")
     wide.assign(y=wide["x299"]).to_csv("t.csv", index=False)
     run("fit", "t.csv", "-t", "y", "--no-detail", "-o", "m.sgfit")

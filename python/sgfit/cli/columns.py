@@ -12,10 +12,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sgfit.cli.spelling import READINGS, keys, known, labels
+from sgfit.cli.spelling import READINGS, keys, known, labels, plain
 
-Tables = Callable[[], Iterable[Any]]
-"""Gives the file's batches anew."""
+Tables = Callable[[list[str]], Iterable[Any]]
+"""Gives the file's batches anew, with at least these columns."""
 Change = Callable[[Any], Any]
 
 MOSTLY = 0.9
@@ -38,7 +38,15 @@ class Spelling:
 
 def _counts(text: Any, kind: str) -> list[int]:
     """The values, those that fit each reading, and those that are read in two ways."""
-    text, readings = known(text).drop_null(), list(READINGS[kind].values())
+    readings = list(READINGS[kind].values())
+    if kind == "number" and (numbers := plain(text)) is not None:
+        # Most columns are plain, and need no cleaning unless their points could group digits.
+        count, probe = pc.sum(pc.invert(pc.is_nan(numbers))).as_py() or 0, known(text[:PROBE])
+        if readings[1](probe).null_count > probe.null_count:
+            return [count, count, 0, 0]
+        if not pc.any(pc.match_substring(text, ".")).as_py():
+            return [count, count, count, 0]
+    text = known(text).drop_null()
     values = [reading(text[:PROBE]) for reading in readings]
     fits = [len(own) - own.null_count for own in values]
     if len(text) > PROBE:
@@ -50,7 +58,7 @@ def _counts(text: Any, kind: str) -> list[int]:
 
 
 def _first(tables: Tables, name: str, wanted: Change) -> str | None:
-    for table in tables():
+    for table in tables([name]):
         text = known(table[name]).drop_null()
         if len(found := text.filter(wanted(text))):
             return repr(found[0].as_py())
@@ -70,7 +78,7 @@ def changes(
             name for name in kinds if kinds[name] in (kind, None) and chosen[name] is labels
         ]
         counts = np.zeros((len(undecided), 4), int)
-        for table in tables() if undecided else []:
+        for table in tables(undecided) if undecided else []:
             counts += [_counts(table[name], kind) for name in undecided]
         # A column that fits one reading alone speaks for the ambiguous ones beside it.
         votes = {int(b == n) for n, a, b, _ in counts.tolist() if a != b and n in (a, b)}
@@ -106,7 +114,11 @@ def _ambiguous(first: Change, second: Change) -> Change:
 
 
 def _of_known(reading: Change) -> Change:
-    return lambda text: reading(known(text))
+    def change(text: Any) -> Any:
+        numbers = plain(text) if reading is READINGS["number"]["point"] else None
+        return reading(known(text)) if numbers is None else numbers
+
+    return change
 
 
 def classes(tables: Tables, name: str, wanted: bool, declared: bool) -> Change | None:
@@ -116,7 +128,7 @@ def classes(tables: Tables, name: str, wanted: bool, declared: bool) -> Change |
     """
     rows = numbers = 0
     distinct: set[str] = set()
-    for table in tables():
+    for table in tables([name]):
         text = known(table[name]).drop_null()
         rows += len(text)
         numbers += (

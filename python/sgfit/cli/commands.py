@@ -13,7 +13,7 @@ import pyarrow as pa
 
 import sgfit
 from sgfit.cli.columns import Change
-from sgfit.cli.reader import File
+from sgfit.cli.reader import File, Kept
 from sgfit.cli.spelling import keys
 from sgfit.cli.writer import write
 from sgfit.data.schema import Feature, Schema, label_key
@@ -22,7 +22,7 @@ from sgfit.files import check_writable
 from sgfit.types import Floats
 
 IN_MEMORY = 1 << 25
-"""Values in a file that is read once and kept. A larger one is read three times, in batches."""
+"""Values in a file that is fitted as one table. A larger one goes in batches."""
 
 
 def check_output(output: Path | None, *inputs: Path) -> None:
@@ -62,15 +62,15 @@ def fit(file: File, roles: list[str | None], ignore: list[str], options: dict[st
     )
 
     def arguments(table: Any) -> tuple[Any, ...]:
-        table = _changed(table, names, changes)
         given = roles[: 4 if exposure else 3]
         return table.select(features), *(name and table[name] for name in given)
 
     model = _estimator(labels is not None, **options)
+    tables = Kept(lambda: (_changed(table, names, changes) for table in file.tables(names)))
     if len(names) * file.rows() <= IN_MEMORY:
-        model.fit(*arguments(pa.concat_tables(file.tables(names))))
+        model.fit(*arguments(pa.concat_tables(tables())))
     else:
-        model.fit(sgfit.Batches(lambda: map(arguments, file.tables(names))))
+        model.fit(sgfit.Batches(lambda: map(arguments, tables())))
     if labels and loss is None:
         print(f"note: {target!r} holds labels, so this fits a classifier", file=sys.stderr)
     return model

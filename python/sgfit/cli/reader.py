@@ -5,7 +5,7 @@ import glob
 import gzip
 import re
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
@@ -24,7 +24,6 @@ from sgfit.types import Mask
 
 BATCH_VALUES = 1 << 22
 KEPT_BYTES = 1 << 29
-"""A text file that takes no more memory is read once and kept."""
 EDITED = 1 << 25
 """Bytes of the largest file that someone may have edited by hand."""
 TITLE_LINES = 100
@@ -36,12 +35,36 @@ def quoted(name: str) -> str:
 
 def batches(relation: duckdb.DuckDBPyRelation) -> Iterator[Any]:
     """Arrow tables in the file's order; one even if it has no rows."""
-    reader, empty = relation.to_arrow_reader(max(BATCH_VALUES // len(relation.columns), 8192)), True
+    rows = max(BATCH_VALUES // len(relation.columns), 8192)
+    reader, held, first = relation.to_arrow_reader(rows), [], True
+    # DuckDB gives what one buffer of a wide file holds, and each column of each table costs calls.
     for batch in reader:
-        empty = False
-        yield pa.Table.from_batches([batch])
-    if empty:
-        yield reader.schema.empty_table()
+        held.append(batch)
+        if sum(map(len, held)) >= 0.8 * rows:
+            yield pa.Table.from_batches(held)
+            held, first = [], False
+    if held or first:
+        yield pa.Table.from_batches(held, reader.schema)
+
+
+class Kept:
+    """Tables that are made anew for each pass, unless one pass has shown that they are small."""
+
+    def __init__(self, make: Callable[[], Iterator[Any]]) -> None:
+        self._make = make
+        self.kept: list[Any] = []
+
+    def __call__(self) -> Iterator[Any]:
+        if self.kept:
+            yield from self.kept
+            return
+        size = 0
+        seen: list[Any] = []
+        for table in self._make():
+            size += table.get_total_buffer_size()
+            seen = [*seen, table] if size <= KEPT_BYTES else []
+            yield table
+        self.kept = seen
 
 
 class File:
@@ -86,26 +109,30 @@ class TextFile(File):
 
     def __init__(self, path: Path, relation: duckdb.DuckDBPyRelation, spelling: Spelling) -> None:
         super().__init__(path, relation)
-        self._spelling, self._rows, size = spelling, 0, 0
-        self._kept: list[Any] = []
-        empty = {name for name in self.columns if re.fullmatch(r"column\d+", name)}
-        for table in map(_without_blank_rows, batches(relation)):
-            self._rows, size = self._rows + len(table), size + table.nbytes
-            self._kept = [*self._kept, table] if size <= KEPT_BYTES else []
-            empty = {name for name in empty if _blank(table[name]).all()}
+        self._spelling = spelling
+        self._whole = Kept(lambda: map(_without_blank_rows, batches(relation)))
+        empty = [name for name in self.columns if re.fullmatch(r"column\d+", name)]
+        for table in self._values(empty) if empty else []:
+            empty = [name for name in empty if _blank(table[name]).all()]
         self.columns = [name for name in self.columns if name not in empty]
 
     def rows(self) -> int:
-        return self._rows
+        """At most."""
+        return sum(map(len, self._whole.kept)) or super().rows()
 
-    def tables(self, names: Sequence[str] = ()) -> Iterator[Any]:
-        return iter(self._kept) if self._kept else map(_without_blank_rows, batches(self.relation))
+    def tables(self, names: Sequence[str]) -> Iterator[Any]:
+        return self._whole()
+
+    def _values(self, names: Sequence[str]) -> Iterator[Any]:
+        """Of some columns, perhaps with blank rows. A few are read much faster than all."""
+        few = 10 * len(names) < len(self.columns) and not self._whole.kept
+        return super().tables(names) if few else self._whole()
 
     def changes(self, kinds: Mapping[str, str | None]) -> dict[str, Change]:
-        return columns.changes(self.tables, kinds, self._spelling)
+        return columns.changes(self._values, kinds, self._spelling)
 
     def classes(self, name: str, wanted: bool, declared: bool) -> Change | None:
-        return columns.classes(self.tables, name, wanted, declared)
+        return columns.classes(self._values, name, wanted, declared)
 
 
 def _blank(text: Any) -> Mask:

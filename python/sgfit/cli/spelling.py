@@ -65,17 +65,24 @@ def keys(text: Any) -> Any:
     return _by_label(change, text)
 
 
+def plain(text: Any) -> Any:
+    """The numbers, if all are written as programs write them, and else None."""
+    with suppress(pa.ArrowInvalid):
+        # A cast that fails is slow, so a few values are tried first.
+        text[:20].cast(pa.float64())
+        return text.cast(pa.float64())
+    return None
+
+
 def _number(mark: str, other: str, text: Any) -> Any:
     """With this decimal mark, and with any groups of three digits set off by the other one."""
     if mark == "." or not pc.any(pc.match_substring(text, ".")).as_py():
-        with suppress(pa.ArrowInvalid):
-            # A cast that fails is slow, so a few values are tried first.
-            pointed = text if mark == "." else pc.replace_substring(text, mark, ".")
-            pointed[:20].cast(pa.float64())
-            return pointed.cast(pa.float64())
+        numbers = plain(text if mark == "." else pc.replace_substring(text, mark, "."))
+        if numbers is not None:
+            return numbers
     between = rf"[{other} \x{{a0}}\x{{202f}}']"
-    plain = rf"(\d+[{mark}]?\d*|[{mark}]\d+)(e[-+]?\d+)?|inf|infinity"
-    pattern = rf"^([-+−]?({plain}|[1-9]\d{{0,2}}({between}\d{{3}})+([{mark}]\d*)?)|true|false)$"
+    bare = rf"(\d+[{mark}]?\d*|[{mark}]\d+)(e[-+]?\d+)?|inf|infinity"
+    pattern = rf"^([-+−]?({bare}|[1-9]\d{{0,2}}({between}\d{{3}})+([{mark}]\d*)?)|true|false)$"
     text = pc.if_else(pc.match_substring_regex(text, pattern, ignore_case=True), text, None)
     if text.null_count < len(text):
         text = pc.replace_substring_regex(pc.ascii_lower(text), between, "")
