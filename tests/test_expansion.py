@@ -4,6 +4,7 @@ import numpy as np
 from hypothesis import given
 from sgfit import _core
 from sgfit.expansion import Expansion
+from sgfit.mixture import Mixture
 from sgfit.types import term_of
 from strategies import assert_close, cases, seeds
 
@@ -52,3 +53,20 @@ def test_a_detail_step_follows_its_formula(simd, case, seed):
     held_out = detail.step(index, 3.0, 0.5)
     assert_close(detail.residuals(), expected, 4)
     assert_close(held_out, w[trained:] @ expected[trained:] ** 2, 4)
+
+
+@given(cases(), seeds)
+def test_a_mixture_equals_its_outputs_written_out(case, seed):
+    (grid, X), rng = case, np.random.default_rng(seed)
+    coefficients, mixing = rng.normal(size=(grid.size, 2)), rng.normal(size=(3, 2))
+    parts = [Expansion.from_coefficients(grid, own[:, None]) for own in coefficients.T]
+    mixture, whole = (
+        Mixture(parts, mixing),
+        Expansion.from_coefficients(grid, coefficients @ mixing.T),
+    )
+    assert_close(mixture.evaluate(X), whole.evaluate(X), 9)
+    assert_close(mixture.core.evaluate(X), whole.evaluate(X), 9)
+    assert_close(mixture.output(2).evaluate(X), whole.output(2).evaluate(X), 9)
+    assert_close(mixture.mean(), whole.mean(), 9)
+    assert_close(mixture.gradient(X), whole.gradient(X), 7)
+    assert_close(*(f.side_by_side(list(f.terms().values()))(X) for f in (mixture, whole)), 9)

@@ -86,7 +86,7 @@ def on_training_rows(
     """With the importances and all that plots need, from rows in a random order."""
     rows, many = sample.take(slice(IMPORTANCE_ROWS)), sample.take(slice(DENSITY_ROWS))
     importances = _importances(expansion, rows, required)
-    depths = finest_depths(len(expansion.axes), expansion.core.indices())
+    depths = finest_depths(len(expansion.axes), expansion.indices())
     drawn = [term for term in list(importances)[:DRAWN_TERMS] if len(term) <= 2]
     marginals = {c: Marginal(expansion.axes[c], depths[c]) for term in drawn for c in term}
     places = {column: marginal.places(many.X[:, column]) for column, marginal in marginals.items()}
@@ -119,7 +119,7 @@ def _importances(
     total -= (total @ weight)[:, None]
     moments = np.zeros((3, len(parts)))
     for some in slices(len(parts), max(TERM_VALUES // total.size, 1)):
-        values = Expansion.side_by_side(expansion.axes, outputs, parts[some])(rows.X).T
+        values = expansion.side_by_side(parts[some])(rows.X).T
         squares, means = np.einsum("otr,otr,r->t", values, values, weight), values @ weight
         products = np.einsum("otr,or->t", values, total * weight)
         moments[:, some] = np.array([squares, products, squares - (means**2).sum(axis=0)]) / outputs

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Container, Iterable, Sequence
 from functools import cached_property, partial
+from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -19,7 +20,7 @@ class Expansion:
     def __init__(self, core: _core.Expansion) -> None:
         self.core = core
 
-    def __reduce__(self) -> tuple[type["Expansion"], tuple[_core.Expansion]]:
+    def __reduce__(self) -> tuple[Any, ...]:
         return Expansion, (self.core,)
 
     @classmethod
@@ -32,31 +33,22 @@ class Expansion:
         """The weighted sum of expansions on the same axes."""
         return cls(_core.Expansion.sum([(scale, part.core) for scale, part in parts if scale]))
 
-    @staticmethod
-    def side_by_side(
-        axes: _core.Axes, outputs: int, parts: list["Expansion"]
-    ) -> Callable[[Floats], Floats]:
-        """Evaluates several expansions in one pass: rows by expansions by outputs."""
+    def side_by_side(self, parts: Sequence[Self]) -> Callable[[Floats], Floats]:
+        """Evaluates expansions with its axes and outputs in one pass: rows by parts by outputs."""
         tables = [part.core.tables() for part in parts]
-        together = _core.Expansion(axes, outputs, [table for own in tables for table in own])
+        together = _core.Expansion(self.axes, self.outputs, [t for own in tables for t in own])
         return partial(together.evaluate_parts, lengths=list(map(len, tables)))
+
+    def on(self, axes: _core.Axes) -> "Expansion":
+        """The same tables over other axes."""
+        return Expansion(_core.Expansion(axes, self.outputs, self.core.tables()))
 
     def output(self, number: int) -> "Expansion":
         tables = [(index, values[number : number + 1]) for index, values in self.tables()]
         return Expansion(_core.Expansion(self.axes, 1, tables))
 
-    @classmethod
-    def mixed(cls, parts: list["Expansion"], mixing: Floats) -> "Expansion":
-        """With an output for each row of `mixing`, which weighs some expansions of one output."""
-        tables = [
-            (index, np.multiply.outer(multiples, values[0]))
-            for part, multiples in zip(parts, mixing.T, strict=True)
-            for index, values in part.tables()
-        ]
-        return cls(_core.Expansion(parts[0].axes, len(mixing), tables))
-
-    def affine(self, scale: float, shift: float | Floats) -> "Expansion":
-        constant = _core.Expansion(self.axes, self.outputs, [((), np.zeros(self.outputs) + shift)])
+    def affine(self, scale: float, shift: float) -> "Expansion":
+        constant = _core.Expansion(self.axes, self.outputs, [((), np.full(self.outputs, shift))])
         return self.sum([(scale, self), (1.0, Expansion(constant))])
 
     def terms(self) -> dict[Term, "Expansion"]:
@@ -74,6 +66,15 @@ class Expansion:
     @property
     def outputs(self) -> int:
         return self.core.outputs
+
+    @property
+    def size(self) -> int:
+        """The values that it holds."""
+        return self.core.size
+
+    def indices(self) -> Sequence[Sequence[tuple[int, int]]]:
+        """The tensor grid of each table."""
+        return self.core.indices()
 
     def tables(self) -> list[tuple[Index, Floats]]:
         return [(tuple(index), values) for index, values in self.core.tables()]
@@ -141,9 +142,9 @@ class Expansion:
             slopes[:, column] = (ends[1] - ends[0]) * (inside / np.diff(knots)[cells])[:, None]
         return slopes
 
-    def evaluate(self, X: Floats, located: bool = False) -> Floats:
+    def evaluate(self, X: Floats) -> Floats:
         """The values at some points, rows by outputs."""
-        return self.core.evaluate(X, located)
+        return self.core.evaluate(X)
 
     def at(self, positions: Floats) -> Floats:
         """The first output at located rows."""

@@ -99,14 +99,13 @@ class Model:
             for each in self.diagnostics
             if isinstance(own := each.calibration, Calibration)
         ]
-        indices = [index for each in (self.expansion, *scales) for index in each.core.indices()]
+        indices = [index for each in (self.expansion, *scales) for index in each.indices()]
         old = self.expansion.axes
         depths = finest_depths(len(old), indices)
         axes = _core.Axes(
             [old[c] if depth else _range_of(old[c]) for c, depth in enumerate(depths)]
         )
-        core = _core.Expansion(axes, self.expansion.outputs, self.expansion.core.tables())
-        return replace(self, expansion=Expansion(core))
+        return replace(self, expansion=self.expansion.on(axes))
 
     def output(self, number: int) -> "Model":
         """Of a classifier, the log-odds alone."""
@@ -149,7 +148,7 @@ class Model:
     def contributions(self) -> Callable[[Floats], Floats]:
         """Gives rows by terms by outputs."""
         parts = [self.parts[term] for term in self.importances]
-        return Expansion.side_by_side(self.expansion.axes, self.expansion.outputs, parts)
+        return self.expansion.side_by_side(parts)
 
     def attributions(self, X: Floats) -> Floats:
         """Rows by columns by outputs. The terms are evaluated for a few rows at a time."""
@@ -164,7 +163,7 @@ class Model:
     def marginals(self, term: Term) -> list[Marginal]:
         """Of a term's columns, as deep as the term goes."""
         part = self.parts.get(term, self.expansion)
-        depths = finest_depths(len(part.axes), part.core.indices())
+        depths = finest_depths(len(part.axes), part.indices())
         return [Marginal(part.axes[column], depths[column]) for column in term]
 
     def effect(self, term: Term, points: list[Floats]) -> Floats:

@@ -18,6 +18,7 @@ from sgfit.data.training import Training
 from sgfit.expansion import Expansion
 from sgfit.link import Link
 from sgfit.losses import Logistic, Loss
+from sgfit.mixture import Mixture
 from sgfit.model import Model
 from sgfit.types import Floats
 
@@ -50,7 +51,7 @@ def fit_classes(training: Training, shifts: Floats, rules: Rules, monitor: Monit
         stages, mixing = _stages(training, drawn, whole, lattice, monitor)
         shares = np.array(classes.weights) / sum(classes.weights)
         parts = [stage.expansion for stage in stages]
-        expansion = Expansion.mixed(parts, mixing - shares @ mixing).affine(1.0, shifts)
+        expansion = Mixture.shifted(parts, mixing - shares @ mixing, shifts)
         link, diagnostics = (
             Link("softmax"),
             diagnose_classes(stages, shares, expansion, drawn, rules),

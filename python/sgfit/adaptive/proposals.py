@@ -17,7 +17,7 @@ TABLE_NODES = [(16, 1 << 14), (4, 1 << 18)]
 """Nodes for each row, up to a limit. A table may have as many as either pair allows."""
 ALL_NODES, ALL_NODES_A_ROW = 1 << 22, 512
 """Once a run's tables have so many nodes (32 MB), only small pairs are added. With k classes
-there are k − 1 runs whose tables have k outputs, so each has less."""
+there are k − 1 runs, and explanations write each table out k times, so each has less."""
 LEAST_NODES = 64
 FRESH, FROM_CORE, UNCHANGED = 0.3, 0.1, 0.15
 """The chance of a random grid; else of one near the core's; else of a helpful one as it was."""

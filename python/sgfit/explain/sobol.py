@@ -53,7 +53,7 @@ class SobolIndices:
 
 def sobol_indices(model: Model, distributions: Any) -> SobolIndices:
     held_out_r2, expansion, count = model.only.held_out_r2, model.expansion, len(model.schema.names)
-    depths = finest_depths(count, expansion.core.indices())
+    depths = finest_depths(count, expansion.indices())
     axes, marginals = [], {}
     for column, given in enumerate(_one_each(model, distributions)):
         feature, axis = model.schema.features[column], expansion.axes[column]

@@ -32,7 +32,7 @@ def to_sql(
     given = {
         column_number(names, count, c, "expressions"): e for c, e in (expressions or {}).items()
     }
-    size = model.expansion.core.size
+    size = model.expansion.size
     tables = model.expansion.compact().tables() if size <= 100 * MOST_VALUES else []
     if (size := sum(int(np.count_nonzero(values)) for _, values in tables) or size) > MOST_VALUES:
         raise ValueError(

@@ -93,7 +93,7 @@ class Summary:
         columns = len({column for term, _ in importances for column in term})
         self.facts = [
             f"Terms: {len(importances):,}, in {columns:,} of {len(model.schema.names):,} columns. "
-            f"Table values: {model.expansion.core.size:,}."
+            f"Table values: {model.expansion.size:,}."
         ]
         if model.expansion.outputs == 1:
             self.facts[0] += f" Intercept: {written(model.expansion.mean()[0])}."

@@ -14,6 +14,7 @@ from sgfit.diagnostics import Diagnostics, Importance, Step
 from sgfit.dispersion import Dispersion
 from sgfit.expansion import Expansion
 from sgfit.link import SCALES, Link
+from sgfit.mixture import Mixture
 from sgfit.model import Model
 from sgfit.saving.values import decode, encode, indices
 from sgfit.types import Floats
@@ -27,8 +28,7 @@ def to_state(model: Model) -> State:
         "features": _features(model.schema.features),
         "named": model.schema.named,
         "axes": _axes(model.expansion.axes),
-        "outputs": model.expansion.outputs,
-        "tables": model.expansion.tables(),
+        **_function(model.expansion),
         "link": model.link.kind,
         "classes": encode(model.classes),
         "exposed": model.exposed,
@@ -48,7 +48,7 @@ def from_state(state: State) -> Model:
         raise ValueError(f"it has {len(features)} columns and {len(axes)} axes")
     return Model(
         Schema(features, state["named"]),
-        _read_tables(axes, state["outputs"], state["tables"]),
+        _read_function(axes, state),
         Link(state["link"], state["truncate"]),
         tuple(_read_diagnostics(axes, each) for each in state["diagnostics"]),
         tuple(pair and (pair[0], pair[1]) for pair in state["bounds"]),
@@ -121,6 +121,18 @@ def _read_axes(state: State) -> _core.Axes:
     each = zip(knots, coordinates, state["births"], mass, state["anchored"], strict=True)
     nested = [_core.Axis.nested(*own) for own in each][::-1]
     return _core.Axes([_core.Axis.dyadic(*own) if own else nested.pop() for own in state["dyadic"]])
+
+
+def _function(expansion: Expansion) -> State:
+    if isinstance(expansion, Mixture):
+        return {"parts": [part.tables() for part in expansion.parts], "mixing": expansion.mixing}
+    return {"outputs": expansion.outputs, "tables": expansion.tables()}
+
+
+def _read_function(axes: _core.Axes, state: State) -> Expansion:
+    if "mixing" in state:
+        return Mixture([_read_tables(axes, 1, part) for part in state["parts"]], state["mixing"])
+    return _read_tables(axes, state["outputs"], state["tables"])
 
 
 def _read_tables(axes: _core.Axes, outputs: int, tables: Any) -> Expansion:
