@@ -17,6 +17,7 @@ SUITES = [
     "losses",
     "sweep",
     "calls",
+    "grids",
     "growth",
 ]
 

@@ -1,4 +1,4 @@
-"""The calls that take no table of the user's, each beside a peer or a floor."""
+"""Pictures, exports and whole commands, each beside a peer or a floor."""
 
 import io
 import subprocess
@@ -7,20 +7,16 @@ import tempfile
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import combinations
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
-from scipy.linalg import eigvalsh
-from sgfit import Grid, IndexSet, SparseGridRegressor, theory
+from sgfit import SparseGridRegressor
 
-from benches.peers.hat_matrix import HatMatrixRegressor
-from benches.report import best, header, row
-from benches.sweep import ratio, table, trees
-
-Comparison = tuple[str, Callable[[], Any], str, Callable[[], Any]]
+from benches.report import Comparison, compare
+from benches.sweep import table, trees
 
 
 def curves(count: int) -> Any:
@@ -58,73 +54,23 @@ def of_a_model(folder: Path) -> Iterator[Comparison]:
         partial(drawn, partial(curves, 1), "svg", panels),
     )
     yield "`to_sql`", model.to_sql, "LightGBM's `dump_model`", peer.dump_model
-    model.save(folder / "model")
+
+
+def of_the_commands(folder: Path) -> Iterator[Comparison]:
+    """Whole processes, on 100 rows."""
+    X, y = table(100, 20)
+    X.assign(y=y).to_csv(rows := folder / "rows.csv", index=False)
     command = partial(python, Path(sys.executable).with_name("sgfit"))
+    script = partial(python, "-m", "benches.peers.script", rows, folder / "trees")
+    model, out, title = folder / "small", folder / "out.csv", "a script with pandas and LightGBM"
     yield "`sgfit --help`", command("--help"), "importing Typer", python("-c", "import typer")
-    explain = command("explain", folder / "model")
+    yield "`sgfit fit`", command("fit", rows, "-t", "y", "-o", model), title, script()
+    yield "`sgfit predict`", command("predict", model, rows, "-o", out), "the same", script(out)
+    explain = command("explain", model)
     yield "`sgfit explain`", explain, "importing LightGBM", python("-c", "import lightgbm")
-
-
-def of_a_grid() -> Iterator[Comparison]:
-    hats, peer = Grid.sparse(3, 4, "hat"), HatMatrixRegressor(3, 4)
-    grid, T = Grid.sparse(3, 4), np.random.default_rng(0).random((100_000, 3))
-
-    def gram() -> Any:
-        design = peer.design(T)
-        return design.T @ design
-
-    def f(T: np.ndarray) -> np.ndarray:
-        return np.exp(-(T**2).sum(axis=1))
-
-    def spectrum() -> Any:
-        return eigvalsh(grid.mass_matrix().toarray())
-
-    design = partial(hats.design_matrix, T)
-    yield "`design_matrix`", design, "the baseline's", partial(peer.design, T)
-    yield "`gram_matrix`", partial(hats.gram_matrix, T), "the baseline's", gram
-    yield "`normal_equations`", partial(hats.normal_equations, T, f(T)), "the same", gram
-    yield (
-        "`certify`",
-        partial(theory.certify, grid, T),
-        "that, and LAPACK's eigenvalues",
-        lambda: eigvalsh(gram().toarray(), hats.mass_matrix().toarray()),
-    )
-    for call in (theory.riesz_bounds, theory.sup_sum_of_squares, theory.required_samples):
-        yield f"`{call.__name__}`", partial(call, grid), "the mass matrix's eigenvalues", spectrum
-    yield (
-        "`best_approximation_error`",
-        partial(theory.best_approximation_error, grid, f),
-        "the function at 128³ points",
-        lambda: f(np.random.default_rng(0).random((128**3, 3))),
-    )
-
-
-def of_a_lattice() -> Iterator[Comparison]:
-    pairs = [{a: 2, b: 1} for a, b in combinations(range(300), 2)]
-    halves = [pairs[::2], pairs[1::2]]
-
-    def closed(generators: list[dict[int, int]]) -> set[Any]:
-        return {
-            tuple(factor for factor in ((a, i), (b, j)) if factor[1])
-            for a, b in generators
-            for i in range(3)
-            for j in range(2)
-        }
-
-    (first, second), (one, other) = (IndexSet(h, 300) for h in halves), map(closed, halves)
-    yield "`IndexSet(...)`", partial(IndexSet, pairs, 300), "a Python set", partial(closed, pairs)
-    yield (
-        "join and meet",
-        lambda: (first | second, first & second),
-        "those of Python sets",
-        lambda: (one | other, one & other),
-    )
 
 
 def run(options: Namespace) -> None:
     plt.switch_backend("agg")
-    header("Call", "Time, s", "Beside", "Our time / its")
     with tempfile.TemporaryDirectory() as folder:
-        for comparisons in (of_a_model(Path(folder)), of_a_grid(), of_a_lattice()):
-            for name, call, title, other in comparisons:
-                row(name, seconds := best(call), title, ratio(seconds, best(other)))
+        compare(chain(of_a_model(Path(folder)), of_the_commands(Path(folder))))

@@ -1,13 +1,15 @@
 """Timing and Markdown tables."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
 from typing import TypeVar
 
 T = TypeVar("T")
+Comparison = tuple[str, Callable[[], object], str, Callable[[], object]]
+"""A call and what it is set beside, each after its name."""
 
 
 def timed(call: Callable[[], T], repeats: int = 1) -> tuple[float, T]:
@@ -58,3 +60,14 @@ def apart(call: Callable[[], T]) -> T:
     """In a process of its own, so that its peak memory is its own."""
     with ProcessPoolExecutor(1, get_context("spawn")) as process:
         return process.submit(call).result()
+
+
+def ratio(ours: float, other: float) -> str:
+    text = f"{float(f'{ours / other:.2g}'):g}" if ours > other / 100 else "<0.01"
+    return f"**{text}**" if ours > other else text
+
+
+def compare(comparisons: Iterable[Comparison]) -> None:
+    header("Call", "Time, s", "Beside", "Our time / its")
+    for name, call, title, other in comparisons:
+        row(name, seconds := best(call), title, ratio(seconds, best(other)))

@@ -72,5 +72,5 @@ SIMULATIONS = [
 ]
 
 
-def draw_friedman(rows: int, seed: int = 0) -> tuple[Floats, Floats]:
-    return Simulation("Friedman 1", friedman, FRIEDMAN, columns=10, rows=rows).draw(seed)
+def draw_friedman(rows: int, seed: int = 0, columns: int = 10) -> tuple[Floats, Floats]:
+    return Simulation("Friedman 1", friedman, FRIEDMAN, columns=columns, rows=rows).draw(seed)

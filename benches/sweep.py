@@ -16,11 +16,11 @@ import lightgbm
 import numpy as np
 import pandas as pd
 import polars as pl
-from sgfit import FixedGridRegressor, SparseGridClassifier, SparseGridRegressor, load
+from sgfit import FixedGridRegressor, IndexSet, SparseGridClassifier, SparseGridRegressor, load
 from sgfit.cli.main import main
 
 from benches.peers.boosting import early_stopped
-from benches.report import best, header, row, timed
+from benches.report import best, header, ratio, row, timed
 
 SHAPES = [
     (min(rows, 10**5) if columns == 500 else rows, columns)
@@ -64,6 +64,11 @@ def trees(X: pd.DataFrame, y: Any, kind: Any = lightgbm.LGBMRegressor, **options
     return kind(n_jobs=1, verbose=-1, **options).fit(as_categories(X), y)
 
 
+def computed(call: Callable[[Any], Any], X: Any) -> Any:
+    """Dask's results are lazy."""
+    return np.asarray(call(X))
+
+
 def command(*arguments: object) -> None:
     with contextlib.redirect_stdout(io.StringIO()):
         assert not main([*map(str, arguments)])
@@ -79,13 +84,19 @@ def measure(X: pd.DataFrame, y: np.ndarray, folder: Path) -> dict[str, tuple[flo
     model, (peer_fit, peer) = SparseGridRegressor(n_jobs=1), timed(partial(trees, X, y))
     labels, counts = y > np.median(y), np.random.default_rng(0).poisson(np.exp(y / 3))
     add("`fit`, pandas / LightGBM", partial(model.fit, X, y), peer_fit)
+    fifths = np.searchsorted(np.quantile(y, [0.2, 0.4, 0.6, 0.8]), y)
     for name, own, target, options in [
-        ("classifier", SparseGridClassifier(), labels, {"kind": lightgbm.LGBMClassifier}),
+        ("two classes", SparseGridClassifier(), labels, {"kind": lightgbm.LGBMClassifier}),
+        ("five classes", SparseGridClassifier(), fifths, {"kind": lightgbm.LGBMClassifier}),
         ("Poisson", SparseGridRegressor(loss="poisson"), counts, {"objective": "poisson"}),
         ("Huber", SparseGridRegressor(loss="huber"), y, {"objective": "huber"}),
     ]:
-        beside = best(partial(trees, X, target, **options))
+        beside, other = timed(partial(trees, X, target, **options), 1 if len(X) > 100 else 3)
         add(f"`fit`, {name} / LightGBM", partial(own.set_params(n_jobs=1).fit, X, target), beside)
+        if name.endswith("classes"):
+            beside = best(lambda: other.predict_proba(as_categories(X)))  # noqa: B023
+            for call in (own.predict_proba, own.decision_function):
+                add(f"`{call.__name__}`, {name} / LightGBM", partial(call, X), beside)
     add(
         "`FixedGridRegressor().fit` / LightGBM",
         partial(FixedGridRegressor(n_jobs=1).fit, X, y),
@@ -93,20 +104,26 @@ def measure(X: pd.DataFrame, y: np.ndarray, folder: Path) -> dict[str, tuple[flo
     )
     peer_predict = best(lambda: peer.predict(as_categories(X)))
     add("`predict`, pandas / LightGBM", partial(model.predict, X), peer_predict)
+    few = X[:10_000]
+    shapley = best(lambda: peer.predict(as_categories(few), pred_contrib=True))
     lazy = dd.from_pandas(X.assign(y=y), npartitions=4)
     forms = {"Polars": (pl.from_pandas(X), y), "Dask": (lazy.drop(columns="y"), lazy["y"])}
     forms |= {} if "t0" in X else {"NumPy": (np.ascontiguousarray(X), y)}
     for name, (own, target) in forms.items():
         other = SparseGridRegressor(n_jobs=1)
         add(f"`fit`, {name} / LightGBM", partial(other.fit, own, target), peer_fit)
-        add(f"`predict`, {name} / LightGBM", lambda: np.asarray(other.predict(own)), peer_predict)  # noqa: B023
+        add(f"`predict`, {name} / LightGBM", partial(computed, other.predict, own), peer_predict)
+        some = dd.from_pandas(few, npartitions=4) if name == "Dask" else own[: len(few)]
+        add(
+            f"`attributions`, {name} / LightGBM's SHAP",
+            partial(computed, other.attributions, some),
+            shapley,
+        )
     add(
         "`predict_interval` / two of LightGBM's",
         partial(model.predict_interval, X),
         2 * peer_predict,
     )
-    few = X[:10_000]
-    shapley = best(lambda: peer.predict(as_categories(few), pred_contrib=True))
     for call in (model.contributions, model.attributions, model.gradient):
         add(f"`{call.__name__}` / LightGBM's SHAP", partial(call, few), shapley)
     for call in (
@@ -114,6 +131,7 @@ def measure(X: pd.DataFrame, y: np.ndarray, folder: Path) -> dict[str, tuple[flo
         model.sobol_indices,
         partial(model.term_table, "x0"),
         model.components,
+        partial(model.project, IndexSet([{0: 3, 1: 3}], X.shape[1])),
     ):
         name = getattr(call, "func", call).__name__
         add(f"`{name}` / our fit", call, results["`fit`, pandas / LightGBM"][0])
@@ -133,11 +151,6 @@ def measure(X: pd.DataFrame, y: np.ndarray, folder: Path) -> dict[str, tuple[flo
         predict = partial(command, "predict", saved, path, "-o", folder / "out.csv", "--n-jobs", 1)
         add(f"`sgfit predict`, {ending} / a read and LightGBM", predict, read + peer_predict)
     return results
-
-
-def ratio(ours: float, other: float) -> str:
-    text = f"{float(f'{ours / other:.2g}'):g}" if ours > other / 100 else "<0.01"
-    return f"**{text}**" if ours > other else text
 
 
 def run(options: Namespace) -> None:

@@ -13,7 +13,7 @@ LAYERS = [
     None,  # every module that is not named
     {"adaptive", "fixed"},
     {"explain", "saving", "theory"},
-    {"interface"},
+    {"interface", "labelling"},
     {"estimators", "interpolation"},
     {"loading"},
     {"cli"},

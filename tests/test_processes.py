@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -55,3 +56,13 @@ def test_a_fit_works_after_a_fork():
 def test_joblib_limits_are_honoured(monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     assert (thread_count(None), thread_count(np.int64(3))) == (1, 3)
+
+
+def test_the_commands_that_read_a_model_do_without_scikit_learn(tmp_path):
+    (rows := tmp_path / "rows.csv").write_text("a,b\n0.5,0.5\n")
+    model = Path(__file__).parent / "formats" / "1-interpolant.sgfit"
+    script = (
+        "import sys; from sgfit.cli.main import main; "
+        "assert not main(['predict', *sys.argv[1:]]) and 'sklearn' not in sys.modules"
+    )
+    assert b"prediction" in subprocess.check_output([sys.executable, "-c", script, model, rows])

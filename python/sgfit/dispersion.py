@@ -8,7 +8,6 @@ The held-out rows' ranks under that law correct its levels, so a wrong shape cos
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.optimize import nnls
 from scipy.special import betainc, gammainc, gammaincinv
 
 from sgfit.calibration import quantiles_of
@@ -81,6 +80,8 @@ def disperse(power: float, held_out: Block, rates: Floats) -> Dispersion:
         rates * exposure,
         held_out.weights / exposure,
     )
+    from scipy.optimize import nnls  # slow to import, and prediction does without it
+
     shapes = np.column_stack([exposure * rates**power, mean**2])
     variance, shares = shapes[:, 0], np.zeros(2)
     for _ in range(ROUNDS):

@@ -130,11 +130,11 @@ def predict(
     dates: Dates = None,
 ) -> None:
     """Predict each row of a file, in its order. Columns are matched by name."""
-    from sgfit import load
     from sgfit.cli import columns, commands, reader
+    from sgfit.loading import load_fitted
 
     commands.check_output(output, data, model)
-    loaded = load(model)
+    loaded = load_fitted(model)
     loaded.n_jobs = n_jobs
     with reader.opened(
         data, encoding, columns.Spelling(decimal, dates), commands.column_names(loaded)[0]
@@ -150,11 +150,11 @@ def explain(
     ] = None,
 ) -> None:
     """Print a model's summary, and write its report if asked."""
-    from sgfit import load
     from sgfit.cli import commands
+    from sgfit.loading import load_fitted
 
     commands.check_output(output, model)
-    loaded = load(model)
+    loaded = load_fitted(model)
     if output is not None:
         loaded.report(output, title=model.name)
     print(loaded.summary())

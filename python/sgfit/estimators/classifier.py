@@ -1,27 +1,26 @@
 """`SparseGridClassifier`."""
 
-import datetime as dt
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.metrics import accuracy_score
 
 from sgfit.adaptive.fit import fit_classes
 from sgfit.data.classes import Classes
 from sgfit.data.schema import label_key
-from sgfit.data.sources import is_dask, source_of
+from sgfit.data.sources import source_of
 from sgfit.estimators.adaptive import AdaptiveEstimator
 from sgfit.explain import sql
+from sgfit.labelling import Labeller
 from sgfit.parameters import real_number
 from sgfit.types import Floats
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class SparseGridClassifier(ClassifierMixin, AdaptiveEstimator):  # type: ignore[misc]
+class SparseGridClassifier(ClassifierMixin, Labeller, AdaptiveEstimator):  # type: ignore[misc]
     """Classification on a sparse grid that grows where the data ask for it.
 
     The terms add up to log-odds. With two classes they are those of ``classes_[1]``. With more,
@@ -77,28 +76,6 @@ n_jobs, verbose
         if set(weights) - set(keys) and set(keys) - set(weights):
             raise ValueError(f"class_weight has {list(given)}, but y has {list(classes.labels)}")
         return np.log([real_number(f"the class_weight of {k}", weights.get(k, 1)) for k in keys])
-
-    @property
-    def classes_(self) -> NDArray[Any]:
-        labels = self._model.classes
-        if all(type(label) is dt.datetime and not label.tzinfo for label in labels):
-            return np.array(labels, "M8[us]")
-        plain = len({isinstance(label, str) for label in labels}) == 1 and np.isscalar(labels[0])
-        return np.array(labels) if plain else np.fromiter(labels, object)
-
-    def decision_function(self, X: Any) -> Floats:
-        """The log-odds, of shape (n,) for two classes and else (n, n_classes)."""
-        return self._by_row(X, self._model.expansion.evaluate)
-
-    def predict_proba(self, X: Any) -> Floats:
-        """The probabilities, of shape (n, n_classes)."""
-        return self._by_row(X, self._model.probabilities)
-
-    def predict(self, X: Any) -> NDArray[Any]:
-        """The likeliest label of each row."""
-        values, classes = self.decision_function(X), self.classes_
-        best: Any = (values > 0).astype(np.intp) if values.ndim == 1 else values.argmax(axis=1)
-        return best.map_blocks(classes.take, meta=classes[:0]) if is_dask(X) else classes[best]  # type: ignore[no-any-return]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of the labels that are predicted."""
