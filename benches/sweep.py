@@ -111,8 +111,13 @@ def measure(X: pd.DataFrame, y: np.ndarray, folder: Path) -> dict[str, tuple[flo
     forms |= {} if "t0" in X else {"NumPy": (np.ascontiguousarray(X), y)}
     for name, (own, target) in forms.items():
         other = SparseGridRegressor(n_jobs=1)
-        add(f"`fit`, {name} / LightGBM", partial(other.fit, own, target), peer_fit)
-        add(f"`predict`, {name} / LightGBM", partial(computed, other.predict, own), peer_predict)
+        gather = best(own.compute) if name == "Dask" else 0.0
+        add(f"`fit`, {name} / LightGBM", partial(other.fit, own, target), gather + peer_fit)
+        add(
+            f"`predict`, {name} / LightGBM",
+            partial(computed, other.predict, own),
+            gather + peer_predict,
+        )
         some = dd.from_pandas(few, npartitions=4) if name == "Dask" else own[: len(few)]
         add(
             f"`attributions`, {name} / LightGBM's SHAP",
