@@ -45,6 +45,9 @@ def of_a_grid() -> Iterator[Comparison]:
     )
     for call in (theory.riesz_bounds, theory.sup_sum_of_squares, theory.required_samples):
         yield f"`{call.__name__}`", partial(call, grid), "the mass matrix's eigenvalues", spectrum
+    many = Grid.sparse(2, 8, "hat")
+    dense = partial(eigvalsh, many.mass_matrix().toarray())
+    yield "`riesz_bounds`, 2,817 hats", partial(theory.riesz_bounds, many), "the same", dense
     yield (
         "`best_approximation_error`",
         partial(theory.best_approximation_error, grid, f),

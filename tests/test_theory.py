@@ -73,12 +73,25 @@ def test_riesz_bounds_are_the_extreme_eigenvalues(grid):
     assert theory.riesz_bounds(grid) == pytest.approx(expected, rel=1e-7)
 
 
+@pytest.mark.parametrize("factored", [0, 1000])
 @pytest.mark.parametrize("basis", BASES)
-def test_the_sparse_eigensolver_agrees_with_the_dense(monkeypatch, basis):
+def test_the_sparse_eigensolvers_agree_with_the_dense(monkeypatch, basis, factored):
     grid = Grid.sparse(2, 5, basis)
     expected = theory.riesz_bounds(grid)
     monkeypatch.setattr(spectrum, "DENSE", 10)
+    monkeypatch.setattr(spectrum, "FACTORED", factored)
     assert theory.riesz_bounds(grid, grid.mass_matrix()) == pytest.approx(expected, rel=1e-5)
+
+
+def test_the_least_eigenvalue_of_many_hats_is_right_or_refused(monkeypatch):
+    """The value is that of LAPACK's dense solver."""
+    assert theory.riesz_bounds(Grid.sparse(3, 6, "hat"))[0] == pytest.approx(4.201008368e-7)
+    with pytest.raises(ValueError, match="28,673 hats, and the limit"):
+        theory.riesz_bounds(Grid.sparse(2, 11, "hat"))
+    monkeypatch.setattr(spectrum, "FACTORED", 0)
+    monkeypatch.setattr(spectrum, "lobpcg", lambda _, start, **options: (np.ones(4), start))
+    with pytest.raises(ValueError, match="too ill-conditioned"):
+        theory.riesz_bounds(grid := Grid.sparse(2, 6, "hat"), grid.mass_matrix())
 
 
 def test_riesz_bounds_of_millions_of_functions():

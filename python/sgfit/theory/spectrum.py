@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 from scipy.linalg import eigvalsh, lapack
 from scipy.sparse import csr_array, diags_array
-from scipy.sparse.linalg import aslinearoperator, eigsh, lobpcg
+from scipy.sparse.linalg import LinearOperator, aslinearoperator, eigsh, lobpcg
 
 from sgfit import _core
 from sgfit.axes import dyadic_axes
@@ -24,7 +24,9 @@ from sgfit.grid import Grid, check_grid
 from sgfit.types import Floats, Index, Sparse
 
 DENSE = 1500
-"""Up to twice this size a dense eigensolver is used, if a sparse one has nothing to exploit."""
+"""The size about which a dense eigensolver loses to iterative ones."""
+FACTORED = 1 << 14
+"""The most functions whose mass matrix is factored as a dense one: 2 GB."""
 
 
 def riesz_bounds(grid: Grid, mass: Any = None) -> tuple[float, float]:
@@ -47,6 +49,11 @@ def riesz_bounds(grid: Grid, mass: Any = None) -> tuple[float, float]:
     if mass is not None:
         return extremes(read_mass(grid, mass))
     if grid.basis == "hat":
+        if grid.size > FACTORED:
+            raise ValueError(
+                f"the grid has {grid.size:,} hats, and the limit for their eigenvalues is "
+                f"{FACTORED:,}; prewavelets span the same space, and have no limit"
+            )
         return extremes(grid.mass_matrix())
     blocks: dict[Index, list[Index]] = defaultdict(list)
     for index in grid.core.subspaces():
@@ -77,27 +84,44 @@ def read_mass(grid: Grid, mass: Any) -> Sparse:
 def extremes(matrix: Sparse) -> tuple[float, float]:
     """Of a symmetric matrix, which must be positive definite."""
     size = matrix.shape[0]
-    if size <= 2 * DENSE:
+    if size <= DENSE // 3:
         low, high = eigvalsh(matrix.toarray())[[0, -1]]
     else:
         high = lanczos(matrix, 1, which="LA", tol=1e-10)[0]
-        # No factorization: it would fill in, and could not be interrupted.
-        start, scale = (
-            np.random.default_rng(0).standard_normal((size, 4)),
-            diags_array(1 / matrix.diagonal()),
-        )
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", UserWarning)  # that the tolerance was not quite met
-            tolerance = 1e-8 * matrix.diagonal().min()
-            low = lobpcg(matrix, start, M=scale, largest=False, tol=tolerance, maxiter=3000)[
-                0
-            ].min()
+        low = _least_by_factor(matrix) if size <= FACTORED else _least_by_descent(matrix)
     if low <= 1e-14 * high:
         raise ValueError(
             f"the mass matrix must be positive definite, but its eigenvalues run from {low:.3g} to "
             f"{high:.3g}: the measure must give weight to every part of the grid"
         )
     return float(low), float(high)
+
+
+def _least_by_factor(matrix: Sparse) -> float:
+    """The inverse's greatest eigenvalue stands apart, however ill-conditioned the matrix is."""
+    factor, failed = lapack.dpotrf(matrix.toarray().T, lower=True, overwrite_a=True, clean=False)
+
+    def solved(vector: Floats) -> Floats:
+        return np.asarray(lapack.dpotrs(factor, vector, lower=True)[0])
+
+    inverse = LinearOperator(matrix.shape, solved, dtype=np.float64)
+    return 0.0 if failed else 1 / float(lanczos(inverse, 1, which="LA", tol=1e-10)[0])
+
+
+def _least_by_descent(matrix: Sparse) -> float:
+    """It converges only if the matrix is well conditioned."""
+    start = np.random.default_rng(0).standard_normal((matrix.shape[0], 4))
+    scale, tolerance = diags_array(1 / matrix.diagonal()), 1e-8 * matrix.diagonal().min()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", UserWarning)  # the residual is judged below
+        values, vectors = lobpcg(matrix, start, M=scale, largest=False, tol=tolerance, maxiter=3000)
+    low, vector = float(values.min()), vectors[:, values.argmin()]
+    if np.linalg.norm(matrix @ vector - low * vector) > 1e-3 * abs(low):
+        raise ValueError(
+            "the mass matrix is too ill-conditioned for its least eigenvalue to be found with more "
+            f"than {FACTORED:,} functions; use the normalized basis, or a lower level"
+        )
+    return low
 
 
 def lanczos(operator: Any, count: int, **options: Any) -> Floats:
