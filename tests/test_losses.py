@@ -195,3 +195,14 @@ def test_a_score_never_compares_rates_with_totals():
     assert model.score(X, y, exposure=exposure) > 0.9
     with pytest.raises(ValueError, match="score needs the exposure"):
         model.score(X, y)
+
+
+@pytest.mark.parametrize("loss", ["squared_error", "huber", "poisson", "tweedie", "gamma"])
+def test_one_tensor_finds_a_slope_and_a_bump(loss):
+    rng = np.random.default_rng(1)
+    X = rng.random((1000, 4))
+    mean = np.exp(X[:, 0] + np.sin(3 * X[:, 1]))
+    y = mean * rng.gamma(4, 1 / 4, 1000) if loss == "gamma" else rng.poisson(mean)
+    model = SparseGridRegressor(loss=loss, lattice="tensor").fit(X, y)
+    assert set(model.terms_) == {(0,), (1,), (0, 1)}
+    assert np.std(model.predict(X) - mean) < 0.25 * mean.std()

@@ -169,16 +169,17 @@ class Posterior:
         """The residuals' degrees of freedom."""
         return max(self.equations.count - float(self.freedom.sum()), 0.5)
 
-    def evidence(self, loss: Loss) -> float:
-        """The log marginal likelihood, at the best noise if that is unknown, up to a constant."""
+    def evidence(self, loss: Loss, worth: float) -> float:
+        """The log marginal likelihood, at the best noise if that is unknown, up to a constant.
+        Models that are compared must be given the same `worth`."""
         count = self.equations.count
         squares = max(
             self.equations.squares - float(self.mean @ self.equations.rhs), count * LEAST_NOISE
         )
-        misfit = squares / self.noise if loss.known_noise else self._worth(loss) * np.log(squares)
+        misfit = squares / self.noise if loss.known_noise else worth * np.log(squares)
         return float(np.log(self.root.diagonal() ** 2 * self.penalty).sum() - misfit) / 2
 
-    def _worth(self, loss: Loss) -> float:
+    def worth(self, loss: Loss) -> float:
         """The deviance over the noise: under squared error, the number of rows."""
         own = self.equations
         return (
@@ -190,7 +191,7 @@ class Posterior:
         own = self.equations
         if loss.known_noise:
             return float(own.scatter / own.gram[0, 0])
-        noise = self.residual_squares / self.spare * (own.count / (self._worth(loss) or np.inf))
+        noise = self.residual_squares / self.spare * (own.count / (self.worth(loss) or np.inf))
         return max(noise, LEAST_NOISE)
 
     def estimates(self, loss: Loss) -> tuple[Floats, float]:

@@ -26,6 +26,8 @@ from sgfit.types import Index, term_of
 
 BEYOND = 3
 """Steps that the chain takes past its best member, to get over a step that gains nothing."""
+ENTRY_DEPTHS = (2, 3)
+"""A new column may also enter so deep, since a bump or a wave has no slope to be found by."""
 
 
 class TensorSearch:
@@ -73,8 +75,10 @@ class TensorSearch:
     ) -> Iterator[Index]:
         """The covers of the chain's last space, or the spaces that it covers."""
         sizes, last = self.lattice.sizes, dict(chain[-1])
-        for column in columns:
-            depths = last | {column: last.get(column, 0) + step}
+        moves = [(column, last.get(column, 0) + step) for column in columns]
+        moves += [(column, d) for column in columns if column not in last for d in ENTRY_DEPTHS]
+        for column, depth in moves:
+            depths = last | {column: depth}
             index = tuple(sorted(factor for factor in depths.items() if factor[1]))
             size = prod(sum(sizes[c][: depth + 1]) for c, depth in index)
             required = set(term_of(chain[0])) <= set(term_of(index))
@@ -93,7 +97,8 @@ class TensorSearch:
             entries = sum(max(self._prices.of_term((column,)), 0) for column, _ in index)
             price = entries + self._prices.of_size(core.posterior.sizes).sum()
             self._known[index] = (
-                core.posterior.evidence(core.loss) - price,
+                core.posterior.evidence(core.loss, self._constant.posterior.worth(core.loss))
+                - price,
                 core.loss.reported(core.deviance),
             )
             self.monitor.show(f"{core.size:,} coefficients")
