@@ -313,3 +313,24 @@ def test_a_wide_text_file_is_streamed(run, monkeypatch, kept):
     wide.assign(y=wide["x299"]).to_csv("t.csv", index=False)
     run("fit", "t.csv", "-t", "y", "--no-detail", "-o", "m.sgfit")
     np.testing.assert_allclose(predictions(run, "t.csv")["prediction"], wide["x299"], atol=1e-4)
+
+
+def test_a_decimal_comma_in_every_cell_is_no_separator(run):
+    save("t.csv", "x;y\n" + "".join(f"0,{k};{k},5\n" for k in range(1, 10)))
+    run("fit", "t.csv", "-t", "y", "-o", "m.sgfit")
+    np.testing.assert_allclose(predictions(run, "t.csv")["prediction"], np.arange(1.5, 10), 1e-3)
+
+
+@pytest.mark.parametrize("damaged", ["1,2,3,4,5", "1", "1,2"])
+@pytest.mark.parametrize("line", [2, 4, 7])
+def test_a_row_of_another_length_is_named(run, damaged, line):
+    lines = ["a,b,y", *["1,2,3"] * 5]
+    save("t.csv", "\n".join([*lines[: line - 1], damaged, *lines[line - 1 :], ""]))
+    said = run("fit", "t.csv", "-t", "y", "-o", "m.sgfit", fails=True)
+    assert f"Line: {line}" in said
+    assert "Columns: 3" in said
+
+
+def test_a_comma_after_the_targets_name_in_another_column_is_no_separator(run):
+    save("t.csv", "y, before;y\n" + "".join(f"{k};{2 * k}\n" for k in range(9)))
+    assert "y, before" in run("fit", "t.csv", "-t", "y", "-o", "m.sgfit")

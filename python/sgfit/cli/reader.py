@@ -1,13 +1,15 @@
 """Opens CSV, TSV, gzip and Parquet files with DuckDB, as tables of typed columns."""
 
 import codecs
+import csv
 import glob
 import gzip
 import re
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import islice
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -194,13 +196,25 @@ def _text(connection: duckdb.DuckDBPyConnection, path: Path, named: str) -> duck
     """All as text, from the header on."""
     cell = re.compile(rf'(^|[,;|\t])[" ]*{re.escape(named)}[" ]*([,;|\t]|$)')
     with _lines(path, "utf-8-sig") as lines:
-        header = next(
-            (k for k, line in enumerate(islice(lines, TITLE_LINES)) if cell.search(line)), 0
-        )
+        found = (each for each in enumerate(islice(lines, TITLE_LINES)) if cell.search(each[1]))
+        header, line = next(found, (0, ""))
     # Left to guess, DuckDB takes a row that starts with #N/A for a comment.
     options: Any = {"header": True, "comment": "", "quotechar": '"', "hive_partitioning": False}
-    options |= {"skiprows": header} if header else {}
-    return connection.read_csv(glob.escape(str(path.resolve())), all_varchar=True, **options)
+    # It would also drop a header that does not fit the rows' decimal commas, or one damaged row.
+    marks = set(chain(*cell.findall(line))) - {""}
+    options |= {"skiprows": header} if line else {}
+    options |= {"delimiter": min(marks)} if len(marks) == 1 else {}
+    read = partial(connection.read_csv, glob.escape(str(path.resolve())))
+    try:
+        return read(all_varchar=True, **options)
+    except duckdb.InvalidInputException:
+        if "delimiter" not in options:
+            raise
+        # Only when it is told the columns does it name the line that does not fit them.
+        names = next(csv.reader([line], delimiter=options["delimiter"]))
+        told = dict.fromkeys(map(str, range(len(names))), "VARCHAR")
+        read(auto_detect=False, columns=told, escapechar='"', **options).count("*").fetchall()
+        raise
 
 
 def _explained(path: Path, error: Exception) -> str:
