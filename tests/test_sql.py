@@ -109,7 +109,7 @@ def test_a_time_needs_an_expression_and_nan_is_missing():
 def test_a_model_too_large_names_the_setting_for_a_smaller_one():
     T = np.random.default_rng(0).random((20_000, 2))
     y = np.sin(90 * T[:, 0] + 9 * np.sin(11 * T[:, 1])) * np.sin(170 * T[:, 1])
-    with pytest.raises(ValueError, match=r"limit for SQL is 30,000.*detail=False"):
+    with pytest.raises(ValueError, match=r"limit is 30,000.*detail=False"):
         SparseGridRegressor().fit(T, y).to_sql()
     assert len(SparseGridRegressor(detail=False).fit(T, y).to_sql()) < 10**6
 

@@ -22,13 +22,18 @@ def judged(fit: Callable[..., Any], dataset: Dataset, fold: int) -> tuple[float,
     return mean_poisson_deviance(y_test, model.predict(X_test)), seconds
 
 
-def peers(source: Source, counts: bool, fold: int) -> list[tuple[float, float]]:
-    """Early-stopped LightGBM, then default EBM."""
-    if counts:
-        ebm = ExplainableBoostingRegressor(objective="poisson_deviance", n_jobs=1)
-        trees = partial(early_stopped, objective="poisson")
-    else:
-        ebm = ExplainableBoostingClassifier(n_jobs=1)
-        trees = partial(early_stopped, kind=LGBMClassifier)
+def trees(counts: bool) -> Callable[..., Any]:
+    """Early-stopped LightGBM."""
+    options: dict[str, Any] = {"objective": "poisson"} if counts else {"kind": LGBMClassifier}
+    return partial(early_stopped, **options)
+
+
+def judged_ebm(source: Source, counts: bool, fold: int) -> tuple[float, float]:
+    """With its defaults."""
+    ebm = (
+        ExplainableBoostingRegressor(objective="poisson_deviance", n_jobs=1)
+        if counts
+        else ExplainableBoostingClassifier(n_jobs=1)
+    )
     (dataset,) = from_rdatasets([source])
-    return [judged(fit, dataset, fold) for fit in (trees, ebm.fit)]
+    return judged(ebm.fit, dataset, fold)

@@ -32,11 +32,11 @@ def to_sql(
     given = {
         column_number(names, count, c, "expressions"): e for c, e in (expressions or {}).items()
     }
-    size = model.expansion.size
+    size = model.expansion.size * (model.expansion.outputs if model.classes else 1)
     tables = model.expansion.compact().tables() if size <= 100 * MOST_VALUES else []
     if (size := sum(int(np.count_nonzero(values)) for _, values in tables) or size) > MOST_VALUES:
         raise ValueError(
-            f"the model's tables have {size:,} values, and the limit for SQL is {MOST_VALUES:,}. "
+            f"the SQL would hold {size:,} values of tables, and the limit is {MOST_VALUES:,}. "
             "Fit a smaller one with detail=False, a lower max_order or a coarser grid."
         )
     columns = {
