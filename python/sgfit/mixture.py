@@ -5,10 +5,11 @@ With k classes there are k − 1 functions. Written out, each of their tables wo
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, partial
+from math import prod
 from typing import Any, Self
 
 import numpy as np
-from scipy.sparse import block_diag, csr_array
+from scipy.sparse import csc_array
 
 from sgfit import _core
 from sgfit.expansion import Expansion
@@ -92,8 +93,15 @@ class Mixture(Expansion):
 
     def side_by_side(self, parts: Sequence[Self]) -> Callable[[Floats], Floats]:
         each = self.parts[0].side_by_side([own for part in parts for own in part.parts])
-        blocks = [part.mixing for part in parts] or [np.empty((0, 0))]
-        return partial(_spread, each, csr_array(block_diag(blocks)), (len(parts), self.outputs))
+        owners = np.repeat(
+            np.arange(len(parts)), np.array([len(part.parts) for part in parts], int)
+        )
+        # Block diagonal: a column for each function of each part, a row for each part's output.
+        values = np.concatenate([np.empty(0), *(part.mixing.T.ravel() for part in parts)])
+        rows = (self.outputs * owners[:, None] + np.arange(self.outputs)).ravel()
+        starts, shape = self.outputs * np.arange(len(owners) + 1), (len(parts), self.outputs)
+        mixing = csc_array((values, rows, starts), (prod(shape), len(owners))).tocsr()
+        return partial(_spread, each, mixing, shape)
 
 
 def _spread(
