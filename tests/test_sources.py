@@ -183,3 +183,10 @@ def test_other_losses_stream_and_distribute(client, monkeypatch):
     np.testing.assert_allclose(model.fit(batches).predict_interval(T, exposure=W), expected)
     lazy = model.fit(X, counts, exposure=W).predict_interval(X, exposure=W)
     np.testing.assert_allclose(dask.compute(*lazy), expected)
+
+
+def test_a_wide_array_is_changed_a_bounded_piece_at_a_time():
+    X = np.broadcast_to(0.0, (200_000, 500))
+    mapped = rows.MappedRows(rows.ArrayRows(X.T, X[:, :1]), lambda block: block)
+    assert mapped.reduce(len, int.__add__) == len(X)
+    assert mapped.reduce(lambda block: block.X.size, max) <= rows.SAMPLE_VALUES

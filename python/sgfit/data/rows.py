@@ -17,7 +17,8 @@ BLOCK_VALUES = 1 << 20
 SAMPLE_VALUES, SAMPLE_ROWS = 1 << 24, 1 << 18
 """The bounds of the sample: 128 MB, and the rows beyond which a search gains little."""
 MAPPED_ROWS = 1 << 20
-"""Rows that are changed at a time, which bounds the temporary vectors."""
+"""Rows that are changed at a time, if they have no more values than a sample. That bounds the
+temporary copies."""
 
 
 @lru_cache
@@ -151,7 +152,8 @@ class MappedRows:
         change = self.change
 
         def in_pieces(block: Block) -> T:
-            pieces = (block.take(rows) for rows in slices(len(block), MAPPED_ROWS))
+            step = min(MAPPED_ROWS, max(SAMPLE_VALUES // block.X.shape[1], 4096))
+            pieces = (block.take(rows) for rows in slices(len(block), step))
             return reduce(combine, (task(change(piece)) for piece in pieces))
 
         return self.source.reduce(in_pieces, combine)
