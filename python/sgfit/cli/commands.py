@@ -66,8 +66,9 @@ def fit(file: File, roles: list[str | None], ignore: list[str], options: dict[st
         return table.select(features), *(name and table[name] for name in given)
 
     model = _estimator(labels is not None, **options)
-    tables = Kept(lambda: (_changed(table, names, changes) for table in file.tables(names)))
-    if len(names) * file.rows() <= IN_MEMORY:
+    values = len(names) * file.rows()
+    tables = Kept(lambda: (_changed(raw, names, changes) for raw in file.tables(names)), 8 * values)
+    if values <= IN_MEMORY:
         model.fit(*arguments(pa.concat_tables(tables())))
     else:
         model.fit(sgfit.Batches(lambda: map(arguments, tables())))

@@ -52,8 +52,9 @@ def batches(relation: duckdb.DuckDBPyRelation) -> Iterator[Any]:
 class Kept:
     """Tables that are made anew for each pass, unless one pass has shown that they are small."""
 
-    def __init__(self, make: Callable[[], Iterator[Any]]) -> None:
-        self._make = make
+    def __init__(self, make: Callable[[], Iterator[Any]], size: int = 0) -> None:
+        """`size` is their bytes, if that is known roughly."""
+        self._make, self._large = make, size > KEPT_BYTES
         self.kept: list[Any] = []
 
     def __call__(self) -> Iterator[Any]:
@@ -64,7 +65,8 @@ class Kept:
         seen: list[Any] = []
         for table in self._make():
             size += table.get_total_buffer_size()
-            seen = [*seen, table] if size <= KEPT_BYTES else []
+            self._large |= size > KEPT_BYTES
+            seen = [] if self._large else [*seen, table]
             yield table
         self.kept = seen
 
