@@ -359,7 +359,8 @@ def test_repeating_every_row_changes_nothing(clean, copies):
 def test_blocks_do_not_matter(monkeypatch, count):
     X, y = whole_numbers(count)
     expected = fit(X, y).predict(X)
-    monkeypatch.setattr(rows, "BLOCK_VALUES", 1)
+    monkeypatch.setattr(rows, "SUMMED_VALUES", 1)
+    monkeypatch.setattr("sgfit.model.BLOCK_VALUES", 1)
     small = X.astype(np.float32)
     np.testing.assert_array_equal(fit(small, y).predict(small), expected)
 

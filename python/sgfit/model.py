@@ -9,7 +9,7 @@ import numpy as np
 
 from sgfit import _core
 from sgfit.calibration import Calibration
-from sgfit.data.rows import as_matrix, block_rows, slices
+from sgfit.data.rows import BLOCK_VALUES, as_matrix, block_rows, slices
 from sgfit.data.schema import Schema
 from sgfit.data.survey import Ranges, infinite_values
 from sgfit.data.table import Table
@@ -46,7 +46,7 @@ class Model:
         Results of a `width` beyond the table's outweigh a copy of it, so they come in one block.
         """
         columns, values = self.schema.encode(table), np.empty(0)
-        step = max(table.rows, 1) if width >= len(columns) else block_rows(columns)
+        step = max(table.rows, 1) if width >= len(columns) else block_rows(columns, BLOCK_VALUES)
         for rows in slices(table.rows, step):
             X = as_matrix(columns, rows)
             for column in Ranges.of(X).infinite():

@@ -14,6 +14,8 @@ T = TypeVar("T")
 
 BLOCK_VALUES = 1 << 20
 """Values in a block that has to be converted: 8 MB, which stays in the last-level cache."""
+SUMMED_VALUES = 1 << 22
+"""The same in a fit, where each block also pays to transform its sums."""
 SAMPLE_VALUES, SAMPLE_ROWS = 1 << 24, 1 << 18
 """The bounds of the sample: 128 MB, and the rows beyond which a search gains little."""
 MAPPED_ROWS = 1 << 20
@@ -111,7 +113,7 @@ class ArrayRows:
         self._columns, self._others, self._weight = columns, (y, weight, *more), weight
         self._kept = None if weight is None or weight.all() else np.flatnonzero(weight)
         self._count = len(y if self._kept is None else self._kept)
-        self._step = block_rows(columns, gathered=self._kept is not None)
+        self._step = block_rows(columns, SUMMED_VALUES, gathered=self._kept is not None)
 
     def __len__(self) -> int:
         return self._count
@@ -170,10 +172,10 @@ def spread(count: int, size: int) -> Ints:
     return np.random.default_rng(0).integers(ends[:-1], ends[1:])
 
 
-def block_rows(columns: Columns, gathered: bool = False) -> int:
+def block_rows(columns: Columns, values: int, gathered: bool = False) -> int:
     """Rows in a block. The core reads a float64 array where it lies, so that is one block."""
     in_place = isinstance(columns, np.ndarray) and columns.dtype == np.float64 and not gathered
-    return 1 << 62 if in_place else max(BLOCK_VALUES // len(columns), 4096)
+    return 1 << 62 if in_place else max(values // len(columns), 4096)
 
 
 def slices(count: int, step: int) -> Iterator[slice]:
