@@ -4,7 +4,8 @@
 //! the weights (1 − t)^(p − k) t^k at the places max(p, 1)·c + k, for k = 0 … p. Degree 1 gives the
 //! nodal functions. Degree 2 gives their products, which are the moments behind a Gram matrix.
 //!
-//! A few axes are unrolled; a loop over corners covers any others.
+//! A few axes are unrolled; a loop over corners covers any others. Each loop first copies what it
+//! captured into locals, or the compiler would read it again after every store.
 
 use std::ops::{Add, Mul, Sub};
 

@@ -126,15 +126,14 @@ def combine(first: Fold, sample: Sample, monitor: Monitor) -> Fit:
     """Out of time, the first folds stand for all."""
     folds, lattice = [first], first.search.lattice
     detail = lattice.rules.detail and bool(lattice.columns)
-    if detail and _settled(first, sample, monitor):
-        detail = False
-    else:
+    settled = detail and _settled(first, sample, monitor)
+    if not settled:
         later = takewhile(lambda _: not monitor.expired(), sample.folds[1:])
         folds += [Fold(lattice, sample, rows, monitor) for rows in later]
     held_out = sum(len(fold.held_out) for fold in folds)
     if not held_out:
         return folds[0].strict_fit()
-    if not detail:
+    if settled or not detail:
         for fold in folds:
             fold.search.resume()
         own = _values(folds, [fold.search.core.expansion() for fold in folds])

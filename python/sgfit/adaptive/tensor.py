@@ -73,7 +73,7 @@ class TensorSearch:
     def _neighbours(
         self, chain: list[Index], columns: tuple[int, ...], step: int
     ) -> Iterator[Index]:
-        """The covers of the chain's last space, or the spaces that it covers."""
+        """The spaces a step above or below the chain's last, and those with a new column."""
         sizes, last = self.lattice.sizes, dict(chain[-1])
         moves = [(column, last.get(column, 0) + step) for column in columns]
         moves += [(column, d) for column in columns if column not in last for d in ENTRY_DEPTHS]

@@ -154,16 +154,21 @@ class MappedRows:
         change = self.change
 
         def in_pieces(block: Block) -> T:
-            step = min(MAPPED_ROWS, max(SAMPLE_VALUES // block.X.shape[1], 4096))
+            step = min(MAPPED_ROWS, _rows_with(SAMPLE_VALUES, block.X.shape[1]))
             pieces = (block.take(rows) for rows in slices(len(block), step))
             return reduce(combine, (task(change(piece)) for piece in pieces))
 
         return self.source.reduce(in_pieces, combine)
 
 
+def _rows_with(values: int, columns: int) -> int:
+    """The rows that hold so many values, but never too few to be worth a call."""
+    return max(values // columns, 4096)
+
+
 def sample_rows(columns: int) -> int:
     """In the bounded sample that knots are placed on and searches run on."""
-    return min(max(SAMPLE_VALUES // columns, 4096), SAMPLE_ROWS)
+    return min(_rows_with(SAMPLE_VALUES, columns), SAMPLE_ROWS)
 
 
 def spread(count: int, size: int) -> Ints:
@@ -175,7 +180,7 @@ def spread(count: int, size: int) -> Ints:
 def block_rows(columns: Columns, values: int, gathered: bool = False) -> int:
     """Rows in a block. The core reads a float64 array where it lies, so that is one block."""
     in_place = isinstance(columns, np.ndarray) and columns.dtype == np.float64 and not gathered
-    return 1 << 62 if in_place else max(values // len(columns), 4096)
+    return 1 << 62 if in_place else _rows_with(values, len(columns))
 
 
 def slices(count: int, step: int) -> Iterator[slice]:
